@@ -1,0 +1,1 @@
+"""The `nfetc` command and the jobs behind it."""

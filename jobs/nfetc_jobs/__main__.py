@@ -1,0 +1,3 @@
+from nfetc_jobs.cli import main
+
+main(prog_name="nfetc")
