@@ -1,0 +1,80 @@
+"""Logging a bundle as a pyfunc model, and registering it."""
+
+import shutil
+import tempfile
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import nfetc_conf
+import nfetc_core
+from nfetc_core import bundle
+from nfetc_jobs.registry.resolve import BUNDLE_ARTIFACT, DIGEST_TAG
+from nfetc_jobs.registry.store import MODEL_NAME, connect, open_store
+
+if TYPE_CHECKING:
+    from mlflow.models import ModelSignature
+
+
+def register_bundle(folder: Path, *, run_id: str | None = None) -> str:
+    """Register a verified bundle as the next version of `nfetc`, and return that version."""
+    manifest = bundle.verify(folder)
+    connect()
+    with open_store(f"register {folder}") as client, tempfile.TemporaryDirectory() as staging:
+        import mlflow
+
+        # Unlike `log_model`, this takes a run by its id and leaves the run's status alone.
+        logged = mlflow.models.Model.log(
+            artifact_path=None,
+            flavor=mlflow.pyfunc,
+            name="model",
+            run_id=run_id,
+            python_model=str(Path(__file__).with_name("pyfunc.py")),
+            artifacts={
+                BUNDLE_ARTIFACT: str(shutil.copytree(folder, Path(staging, BUNDLE_ARTIFACT))),
+                "source": str(_copy_source(Path(staging, "source"))),
+            },
+            signature=_signature(),
+            pip_requirements=_requirements(),
+        )
+        with suppress(mlflow.MlflowException):  # It exists already; any other failure recurs in the next call.
+            client.create_registered_model(MODEL_NAME)
+        version = client.create_model_version(
+            MODEL_NAME,
+            source=logged.model_uri,
+            run_id=run_id,
+            model_id=logged.model_id,
+            tags={DIGEST_TAG: manifest.digest, "nfetc.bundle": manifest.name},
+        )
+    return str(version.version)
+
+
+def _copy_source(target: Path) -> Path:
+    """The code that serving needs, so that MLflow never asks a package index for a package named nfetc."""
+    for package in (nfetc_core, nfetc_conf):
+        unneeded = shutil.ignore_patterns("__pycache__", nfetc_conf.STARTER.name, nfetc_conf.RECIPES.name)
+        shutil.copytree(package.__path__[0], target / package.__name__, ignore=unneeded)
+    return target
+
+
+def _requirements() -> list[str]:
+    from packaging.requirements import Requirement
+
+    required = map(Requirement, metadata.requires("nfetc") or [])
+    return [f"{entry.name}=={metadata.version(entry.name)}" for entry in required if entry.marker is None]
+
+
+def _signature() -> "ModelSignature":
+    from mlflow.models import ModelSignature
+    from mlflow.types.schema import Array, ColSpec, DataType, Object, Property, Schema
+
+    mention = Object(
+        [
+            *(Property(name, DataType.string) for name in ("text", "kind", "type")),
+            *(Property(name, DataType.long) for name in ("start", "end", "sentence_start", "sentence_end", "entity")),
+            Property("types", Array(DataType.string)),
+            Property("scores", Array(DataType.double)),
+        ]
+    )
+    return ModelSignature(Schema([ColSpec(DataType.string, "text")]), Schema([ColSpec(Array(mention), "mentions")]))
