@@ -1,0 +1,1 @@
+"""Reads what crawlers write, as one stream of records."""
