@@ -1,0 +1,1 @@
+"""Typing: raw text in, Arrow out."""

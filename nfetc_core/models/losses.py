@@ -1,0 +1,28 @@
+"""The papers' losses, and the detector's."""
+
+import torch
+from torch import Tensor
+
+_TINY = 1e-12
+
+
+def hierarchical_probabilities(probabilities: Tensor, *, ancestors: Tensor, beta: float) -> Tensor:
+    """p*(y) = p(y) + beta * (the sum of p over y's ancestors), renormalised."""
+    adjusted = probabilities + beta * probabilities @ ancestors.T
+    return adjusted / adjusted.sum(dim=-1, keepdim=True)
+
+
+def candidate_loss(logits: Tensor, candidates: Tensor, *, ancestors: Tensor, beta: float) -> Tensor:
+    """-log p* of each mention's most probable candidate. With one candidate, this is cross-entropy.
+
+    (mentions, types) and (mentions, 2 * types) -> (mentions,). The first half of `candidates` marks terminal types.
+    The second marks subtrees such as /person/*, each as probable as its types together.
+    """
+    terminal = hierarchical_probabilities(logits.float().softmax(dim=-1), ancestors=ancestors, beta=beta)
+    subtree = terminal + terminal @ ancestors
+    return -((torch.cat([terminal, subtree], dim=-1) * candidates).amax(dim=-1) + _TINY).log()
+
+
+def tag_loss(logits: Tensor, allowed: Tensor) -> Tensor:
+    """-log of the probability of the tags that a token may have: 0 where nothing is known. (..., tags) -> (...)."""
+    return -((logits.float().softmax(dim=-1) * allowed).sum(dim=-1) + _TINY).log()

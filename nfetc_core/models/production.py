@@ -1,0 +1,69 @@
+"""NFETC with one pass per sentence, and its own mention detector."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from nfetc_core.lexicon import CLUE_BUCKETS, CLUES, UNKNOWN_FREQUENCY, Lexicon
+from nfetc_core.models.batch import Batch, Spans
+from nfetc_core.models.layers import BiLSTM, Dropout, FrozenVectors, TypingModel, attend, mean_over, take, window
+from nfetc_core.models.settings import ProductionSettings
+from nfetc_core.models.tags import MAX_DISTANCE, TAGS
+
+
+@dataclass(frozen=True)
+class Encoded:
+    batch: Batch
+    words: Tensor  # (words, word width)
+    vectors: Tensor  # (words, vector width): pretrained
+    states: Tensor  # (sentences, tokens, width)
+    tag_logits: Tensor  # (sentences, tokens, tags)
+    salience: Tensor  # (sentences, tokens): the attention score, before the distance is added
+
+
+class ProductionModel(TypingModel):
+    def __init__(self, settings: ProductionSettings, *, lexicon: Lexicon, types: int) -> None:
+        super().__init__()
+        self.word_dropout = settings.word_dropout
+        self.vectors = FrozenVectors(lexicon)
+        self.clues = nn.Embedding(CLUE_BUCKETS, settings.clue_width)
+        nn.init.normal_(self.clues.weight, std=0.1)
+        self.projection = nn.Linear(2 * lexicon.width + CLUES * settings.clue_width, settings.word_width)
+        self.encoder = BiLSTM(input_width=settings.word_width, state_width=settings.state_width)
+        width = 2 * settings.state_width
+        self.token_hidden = nn.Linear(width, settings.token_width)
+        self.token_output = nn.Linear(settings.token_width, TAGS + 1)
+        self.distance_bias = nn.Parameter(-0.2 * torch.arange(-MAX_DISTANCE, MAX_DISTANCE + 1).abs())
+        self.hidden = nn.Linear(3 * width + settings.word_width + lexicon.width, settings.hidden_width)
+        self.output = nn.Linear(settings.hidden_width, types)
+        self.sequence_dropout, self.dropout = Dropout(settings.dropout), nn.Dropout(settings.dropout)
+
+    def encode(self, batch: Batch) -> Encoded:
+        rows, clues = batch.rows, batch.clues
+        if self.training:  # Some words pass for unknown, as new names in the news will be.
+            unknown = torch.rand(len(rows), device=rows.device) < self.word_dropout
+            rows, clues = rows.masked_fill(unknown[:, None], -1), clues.clone()
+            clues[unknown, 0] = UNKNOWN_FREQUENCY
+        vectors = self.vectors(rows)
+        words = self.projection(torch.cat([vectors[:, :2].flatten(1), self.clues(clues).flatten(1)], dim=-1))
+        inputs = self.sequence_dropout(take(words, batch.tokens))
+        states = self.sequence_dropout(torch.cat(self.encoder(inputs, batch.lengths), dim=-1))
+        per_token = self.token_output(self.token_hidden(states).relu())
+        return Encoded(batch, words, vectors[:, 2], states, per_token[..., :TAGS], per_token[..., TAGS])
+
+    def type_logits(self, encoded: Encoded, spans: Spans) -> Tensor:
+        batch, tokens = encoded.batch, encoded.states.shape[1]
+        distances = spans.distances(torch.arange(tokens, device=spans.start.device)).clamp(-MAX_DISTANCE, MAX_DISTANCE)
+        scores = take(encoded.salience, spans.sentence) + take(self.distance_bias, distances + MAX_DISTANCE)
+        context = attend(scores, take(encoded.states, spans.sentence), batch.mask[spans.sentence])
+        edges = tokens * spans.sentence[:, None] + torch.stack([spans.start, spans.end - 1], dim=1)
+        words, _, inside = window(batch, spans, spans.start, spans.end)
+        features = [
+            context,
+            take(encoded.states.flatten(0, 1), edges).flatten(1),
+            self.dropout(mean_over(take(encoded.words, words), inside)),
+            self.dropout(mean_over(take(encoded.vectors, words), inside)),
+        ]
+        logits: Tensor = self.output(self.dropout(self.hidden(torch.cat(features, dim=-1)).relu()))
+        return logits

@@ -1,0 +1,51 @@
+"""The tags that each training token may have. An unlabelled name is never taught as a non-name."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from nfetc_core.compiled import Array, ranges
+from nfetc_core.inference.engine import NAMED
+from nfetc_core.models.tags import BEGIN, END, INSIDE, OUTSIDE, SINGLE, TAGS
+from nfetc_core.training.corpus import Corpus
+
+ANY_TAG = (1 << TAGS) - 1
+_NAME_PARTICLES = pa.array("of the and for de la van von der al bin & - 's".split(), pa.large_string())  # noqa: SIM905
+_SIGHTINGS, _NAME_SHARE = 4, 0.15
+
+
+def allowed_tags(corpus: Corpus, *, teaches_names: Array) -> Array:
+    """(tokens,): a bit for each tag that the labels allow. `teaches_names` is (sources,)."""
+    sentences, names = corpus.sentences, corpus.mentions[corpus.mentions["kind"] == NAMED]
+    word_ids, lengths = sentences.word_ids, np.diff(sentences.offsets)
+    # Of nested names, the detector learns the outermost.
+    names = names[np.lexsort((-names["end"], names["first"]))]
+    names = names[names["first"] >= np.maximum.accumulate(np.concatenate([[0], names["end"]]))[:-1]]
+    first, end = names["first"], names["end"]
+    tags = np.full(len(word_ids), 1 << OUTSIDE, np.uint8)
+    tags[ranges(first, end - first)] = 1 << INSIDE
+    tags[first], tags[end - 1] = 1 << BEGIN, 1 << END
+    tags[first[end - first == 1]] = 1 << SINGLE
+
+    unlabelled, taught = tags == 1 << OUTSIDE, np.repeat(teaches_names[corpus.source], lengths)
+    complete = np.repeat(corpus.exhaustive, lengths) & taught
+    doubtful = _might_be_names(sentences.words, word_ids[complete], ~unlabelled[complete])[word_ids] & unlabelled
+    particle = (_flags(pc.is_in(sentences.words, _NAME_PARTICLES)))[word_ids]
+    number = _flags(pc.match_substring_regex(sentences.words, r"^\d"))[word_ids]
+    # "Bank of the West" and "Apollo 11" hold tokens with no capital.
+    between = particle & np.roll(doubtful, 1) & (np.roll(doubtful, -1) | np.roll(particle, -1) & np.roll(doubtful, -2))
+    between |= particle & np.roll(between, 1) | number & np.roll(doubtful, 1)
+    tags[(doubtful | between) & unlabelled & ~complete | ~taught] = ANY_TAG
+    return tags
+
+
+def _flags(values: pa.Array) -> Array:
+    return np.asarray(values.to_numpy(zero_copy_only=False))
+
+
+def _might_be_names(words: pa.Array, seen: Array, seen_in_name: Array) -> Array:
+    """(words,): capitalised, unless fully labelled sentences show it to be ordinary, like "He" or "January"."""
+    sightings = np.bincount(seen, minlength=len(words))
+    in_names = np.bincount(seen[seen_in_name], minlength=len(words))
+    ordinary = (sightings >= _SIGHTINGS) & (in_names <= _NAME_SHARE * sightings)
+    return np.asarray(_flags(pc.match_substring_regex(words, r"\p{Lu}")) & ~ordinary)

@@ -1,0 +1,127 @@
+"""From a recipe to a bundle."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from statistics import mean
+
+import torch
+from safetensors.torch import load_file
+
+from nfetc_core import bundle
+from nfetc_core.bundle import Manifest, Thresholds
+from nfetc_core.evaluation import Evaluation, evaluate
+from nfetc_core.inference.decoding import Decoder
+from nfetc_core.inference.loading import choose_device
+from nfetc_core.inference.pipeline import Pipeline
+from nfetc_core.inference.torch_engine import TorchEngine
+from nfetc_core.inference.typer import Typer
+from nfetc_core.lexicon import Lexicon
+from nfetc_core.models.families import build_model, save_model
+from nfetc_core.training.batching import Batcher
+from nfetc_core.training.calibration import calibrate
+from nfetc_core.training.card import model_card
+from nfetc_core.training.data import TrainingData
+from nfetc_core.training.loop import Epoch, Loop, Progress
+from nfetc_core.training.objective import Objective
+from nfetc_core.training.recipe import Recipe, data_folder, data_path, load_recipe
+from nfetc_core.training.vectors import load_lexicon
+
+
+class Trainer:
+    def __init__(self, recipe: Recipe, *, data: Path, device: str = "auto") -> None:
+        self.recipe, self.device = recipe, choose_device(device)
+        self.notes = data_path(recipe.card, data).read_text(encoding="utf-8") if recipe.card else ""
+        start = bundle.locate(recipe.start_from) if recipe.start_from else None
+        parent = bundle.verify(start) if start else None
+        settings = parent.model if parent else recipe.model
+        self.data = TrainingData.read(
+            recipe, data, inherited_types=parent.types if parent else (), multilabel=settings.multilabel
+        )
+        self.lexicon = Lexicon.load(start) if start else load_lexicon(recipe.vectors, data=data)
+        types = self.data.labels.hierarchy.types
+        inherits_types = parent if parent and not recipe.types else None
+        renamed = {new: old for old, new in self.data.labels.rename.items() if new != old}
+        self.manifest = Manifest(
+            name=recipe.name,
+            model=settings,
+            types=types,
+            thresholds=inherits_types.thresholds if inherits_types else Thresholds(min_score=recipe.training.min_score),
+            score_as=(inherits_types.score_as if inherits_types else {}) | renamed | recipe.extra_types,
+            sources=tuple(dict.fromkeys((parent.sources if parent else ()) + self.data.sources)),
+            recipe=recipe.model_dump(mode="json", include={"seed", "training"}),
+        )
+        torch.manual_seed(recipe.seed)
+        self.model = build_model(self.manifest, self.lexicon)
+        if start and parent:
+            self._inherit(load_file(start / bundle.WEIGHTS_FILE), parent.types)
+        self.model.to(self.device)
+        identity = [recipe.model_dump(mode="json"), self.data.fingerprints, parent and parent.digest]
+        self.fingerprint = hashlib.sha256(json.dumps(identity).encode()).hexdigest()
+
+    def _inherit(self, weights: dict[str, torch.Tensor], parent_types: tuple[str, ...]) -> None:
+        """Take the parent's weights. A type that it lacks starts afresh."""
+        index, own = self.data.labels.hierarchy.index, self.model.state_dict()
+        shared = [(index[name], row) for row, name in enumerate(parent_types) if name in index]
+        for name in ("output.weight", "output.bias"):
+            own[name][[new for new, _ in shared]] = weights[name][[old for _, old in shared]].float()
+            weights[name] = own[name]
+        self.model.load_state_dict(weights)
+
+    def fit(self, *, checkpoint: Path | None = None, progress: Progress | None = None) -> Iterator[Epoch]:
+        """Continues from `checkpoint` if it exists, and writes it after each epoch."""
+        settings = self.manifest.model
+        batcher = Batcher(self.data.corpus, self.recipe, has_detector=settings.has_detector)
+        objective = Objective(self.recipe, settings, self.data, self.lexicon, self.device)
+        yield from Loop(self.model, batcher, objective).run(judge=self._judge, checkpoint=checkpoint, progress=progress)
+        if self.recipe.training.calibrate:
+            dev = [example for examples in self.data.dev.values() for example in examples]
+            calibrate(self.model, self._typer(self.manifest), dev, self.data.labels)
+        elif self.recipe.training.beta:
+            choices = [self._with_thresholds(beta=beta) for beta in (0.0, self.recipe.training.beta)]
+            self.manifest = max(choices, key=lambda manifest: self._judge(manifest)["dev_score"])
+
+    def _with_thresholds(self, **changes: float) -> Manifest:
+        return self.manifest.model_copy(update={"thresholds": self.manifest.thresholds.model_copy(update=changes)})
+
+    def _typer(self, manifest: Manifest) -> Typer:
+        engine = TorchEngine(self.model, self.lexicon, device=self.device, types=len(manifest.types))
+        return Typer(manifest, Pipeline(engine, Decoder(manifest, min_score=None)))
+
+    def _judge(self, manifest: Manifest | None = None) -> dict[str, float]:
+        typer = self._typer(manifest or self.manifest)
+        scores = [evaluate(typer, examples).scores for examples in self.data.dev.values()]
+        names = dict.fromkeys(name for some in scores for name in some)
+        means = {name: mean(some[name] for some in scores if name in some) for name in names}
+        deciding = mean(means[name] for name in ("strict", "macro_f1", "span_f1") if name in means)
+        return {f"dev_{name}": value for name, value in means.items()} | {"dev_score": deciding}
+
+    def save(self, folder: Path, *, score_test: bool = True) -> dict[str, Evaluation]:
+        """Write the bundle, with the scores that it gets through the serving path."""
+
+        def save_files(staged: Path) -> None:
+            save_model(self.model, staged)
+            self.lexicon.save(staged)
+
+        bundle.write(folder, self.manifest, save_files=save_files)
+        typer = Typer.load(folder, self.device, torch.get_num_threads())
+        sets = {f"dev: {Path(name).name}": examples for name, examples in self.data.dev.items()}
+        sets |= {f"test: {Path(name).name}": examples for name, examples in self.data.test.items() if score_test}
+        evaluations = {name: evaluate(typer, examples) for name, examples in sets.items()}
+        scores = {
+            name: {key: round(value, 3) for key, value in found.scores.items()} for name, found in evaluations.items()
+        }
+        self.manifest = typer.manifest.model_copy(update={"scores": scores})
+        bundle.describe(folder, self.manifest, card=model_card(self.manifest, notes=self.notes))
+        return evaluations
+
+
+def train_bundle(recipe: str | Path, *, out: Path, data: Path | None = None, overrides: Iterable[str] = ()) -> Path:
+    """Train with no tracker, and return `out`."""
+    bundle.check_replaceable(out)
+    trainer = Trainer(load_recipe(recipe, overrides), data=data_folder(recipe, data))
+    for _ in trainer.fit():
+        pass
+    trainer.save(out)
+    return out
