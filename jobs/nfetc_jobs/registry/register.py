@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+import warnings
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
@@ -21,9 +22,15 @@ def register_bundle(folder: Path, *, run_id: str | None = None) -> str:
     """Register a verified bundle as the next version of `nfetc`, and return that version."""
     manifest = bundle.verify(folder)
     connect()
-    with open_store(f"register {folder}") as client, tempfile.TemporaryDirectory() as staging:
+    with (
+        open_store(f"register {folder}") as client,
+        tempfile.TemporaryDirectory() as staging,
+        warnings.catch_warnings(),
+    ):
         import mlflow
 
+        # Given an example, MLflow would load and run the model in every training job.
+        warnings.filterwarnings("ignore", ".*input example was not provided")
         # Unlike `log_model`, this takes a run by its id and leaves the run's status alone.
         logged = mlflow.models.Model.log(
             artifact_path=None,
