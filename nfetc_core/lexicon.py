@@ -54,8 +54,10 @@ class Lexicon:
 
     def vectors(self, rows: Array) -> Array:
         """(...) -> (..., width), with zeros for -1."""
-        vectors = np.empty((rows.size, self.width), np.float32)
-        _expand(np.ascontiguousarray(rows).ravel(), self.codes, self.codebook, vectors)
+        vectors, flat = np.empty((rows.size, self.width), np.float32), np.ascontiguousarray(rows).ravel()
+        vectors[flat < 0] = 0
+        group = np.dtype([("values", np.float32, self.codebook.shape[2:])])  # copied in one move
+        _expand(flat, self.codes, self.codebook.view(group)[..., 0], vectors.view(group))
         return vectors.reshape(*rows.shape, self.width)
 
     def save(self, folder: Path) -> None:
@@ -70,21 +72,11 @@ class Lexicon:
 
 @kernel
 def _expand(rows: Array, codes: Array, codebook: Array, vectors: Array) -> None:
-    groups, _, width = codebook.shape
     for index in range(len(rows)):
-        vector = vectors[index]
-        if rows[index] < 0:
-            vector[:] = 0
-            continue
-        code = codes[rows[index]]
-        if width == 4:  # The starter's; a constant length compiles to one move.
-            for group in range(groups):
-                for offset in range(4):
-                    vector[np.uint64(4 * group + offset)] = codebook[group, code[group], offset]
-        else:
-            for group in range(groups):
-                for offset in range(width):
-                    vector[group * width + offset] = codebook[group, code[group], offset]
+        row = rows[index]
+        if row >= 0:
+            for group in range(len(codebook)):
+                vectors[index, group] = codebook[group, codes[row, group]]
 
 
 @inline

@@ -1,12 +1,16 @@
 """Lists of types, and maps from one set of types to another."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from nfetc_core.datasets.files import numbered_lines
 from nfetc_core.errors import NfetcError
+from nfetc_core.hierarchy import terminals
+from nfetc_core.records import Example
 
+TypeMap = Mapping[str, tuple[str, ...]]
 _PATH = re.compile(r"(/[^/\s,;]+)+")
 
 
@@ -39,3 +43,14 @@ def read_type_map(path: Path) -> dict[str, tuple[str, ...]]:
         if old and mapping.setdefault(old, targets) != targets:
             raise NfetcError(f"{path}:{number}: {old} already has another meaning, earlier in the file.")
     return mapping
+
+
+def mapped(labels: Iterable[str], type_map: TypeMap) -> list[str]:
+    """Each path's terminal in the new names. A type that the map omits keeps its own."""
+    return [new for label in terminals(labels) for new in type_map.get(label, (label,))]
+
+
+def translate(example: Example, type_map: TypeMap) -> Example:
+    """The example in the new names, less the mentions that are left with no type."""
+    mentions = (replace(mention, labels=tuple(mapped(mention.labels, type_map))) for mention in example.mentions)
+    return replace(example, mentions=[mention for mention in mentions if mention.labels])

@@ -2,20 +2,24 @@
 
 import numpy as np
 
-from nfetc_core.compiled import Array, kernel
+from nfetc_core.compiled import Array, inline, kernel
 from nfetc_core.inference.detection import find_names
 from nfetc_core.inference.engine import Found
 from nfetc_core.inference.int8_lstm import Int8BiLSTM
-from nfetc_core.inference.integer_matmul import Int8Linear
+from nfetc_core.inference.integer_matmul import INPUT_RANGE, INPUT_ZERO
+from nfetc_core.inference.linear_layers import FloatLinear, Int8Linear
 from nfetc_core.lexicon import Lexicon
 from nfetc_core.models.tags import MAX_DISTANCE, TAGS
 from nfetc_core.text import Sentences
 
 
-@kernel
-def _add(total: Array, values: Array, weight: float) -> None:
-    for index in range(len(values)):
-        total[index] += weight * values[index]
+@inline
+def _add(features: Array, row: int, origin: int, table: Array, index: int, weight: float, zero: int) -> None:
+    for column in range(table.shape[1]):
+        # Unsigned, so that the index needs no wrap-around and the loop vectorises.
+        features[row, np.uint64(origin + column)] += np.float32(weight) * np.float32(
+            table[index, column] - np.float32(zero)
+        )
 
 
 @kernel
@@ -33,8 +37,8 @@ def _pool(
     width, weights = states.shape[1], np.empty(len(states), np.float32)
     for mention in range(len(bounds)):
         sentence_first, first, end, sentence_end = bounds[mention]
-        row, peak, total = features[mention], np.float32(-1e30), np.float32(0)
-        row[:] = 0
+        peak, total = np.float32(-1e30), np.float32(0)
+        features[mention] = 0
         for token in range(sentence_first, sentence_end):
             distance = min(max(min(token - first, 0) + max(token - end + 1, 0), -MAX_DISTANCE), MAX_DISTANCE)
             weights[token] = salience[token] + distance_bias[distance + MAX_DISTANCE]
@@ -43,27 +47,30 @@ def _pool(
             weights[token] = np.exp(weights[token] - peak)
             total += weights[token]
         for token in range(sentence_first, sentence_end):
-            _add(row, states[token], weights[token] / total)
-        _add(row[width:], states[first], np.float32(1))
-        _add(row[2 * width :], states[end - 1], np.float32(1))
+            _add(features, mention, 0, states, token, weights[token] / total / INPUT_RANGE, INPUT_ZERO)
+        _add(features, mention, width, states, first, 1 / INPUT_RANGE, INPUT_ZERO)
+        _add(features, mention, 2 * width, states, end - 1, 1 / INPUT_RANGE, INPUT_ZERO)
         for token in range(first, end):
-            _add(row[3 * width :], words[word_ids[token]], np.float32(1 / (end - first)))
-            _add(row[3 * width + words.shape[1] :], vectors[word_ids[token]], np.float32(1 / (end - first)))
+            _add(features, mention, 3 * width, words, word_ids[token], 1 / (end - first), 0)
+            _add(features, mention, 3 * width + words.shape[1], vectors, word_ids[token], 1 / (end - first), 0)
 
 
 class Int8Engine:
-    chunk_tokens = 1 << 16
+    chunk_tokens = 1 << 17
 
     def __init__(self, weights: dict[str, Array], lexicon: Lexicon) -> None:
         weights = {name: values.astype(np.float32) for name, values in weights.items()}
 
-        def linear(name: str, *, relu: bool = False) -> Int8Linear:
-            return Int8Linear(weights[f"{name}.weight"], weights[f"{name}.bias"], relu=relu)
+        def layer(name: str) -> tuple[Array, Array]:
+            return weights[f"{name}.weight"], weights[f"{name}.bias"]
 
         self.lexicon, self.clues, self.distance_bias = lexicon, weights["clues.weight"], weights["distance_bias"]
-        self.projection, self.encoder = linear("projection"), Int8BiLSTM(weights, prefix="encoder")
-        self.token_hidden, self.token_output = linear("token_hidden", relu=True), linear("token_output")
-        self.hidden, self.output = linear("hidden", relu=True), linear("output")
+        self.projection, self.encoder = Int8Linear(*layer("projection")), Int8BiLSTM(weights, prefix="encoder")
+        self.token_hidden, self.token_output = (
+            Int8Linear(*layer("token_hidden"), relu=True),
+            FloatLinear(*layer("token_output")),
+        )
+        self.hidden, self.output = Int8Linear(*layer("hidden"), relu=True), FloatLinear(*layer("output"))
 
     def run(self, sentences: Sentences, given: Found | None) -> tuple[Found, Array]:
         known = self.lexicon.features(sentences.words)

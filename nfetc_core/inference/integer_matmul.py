@@ -1,10 +1,10 @@
-"""An exact integer matrix product, for int8 weights and 12-bit inputs.
+"""An exact int8 matrix product. Integer sums do not depend on their order, so no row depends on its batch.
 
-Integer sums do not depend on their order, so no row depends on its batch. `torch._int_mm` would do the same, but
-without AVX-512 VNNI it falls back to a scalar loop, and it costs an import of torch.
+`torch._int_mm` would serve, but without AVX-512 VNNI it falls back to a scalar loop, and it costs an import of torch.
+This one sums in 16-bit lanes, which doubles its speed, and scales the weights so that no input can overflow a lane.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
@@ -14,118 +14,99 @@ from numba.extending import intrinsic
 
 from nfetc_core.compiled import Array, kernel
 
-TILE_ROWS, TILE_COLUMNS = 4, 16  # as many sums as eight 256-bit registers hold
-INPUT_RANGE = 2047
-_WEIGHT_RANGE, _LANES, _BLOCK_ROWS = 127, 8, 32
-_I16, _I32, _I64 = ir.IntType(16), ir.IntType(32), ir.IntType(64)
-_PAIRS, _SUMS = ir.VectorType(_I16, 2 * _LANES), ir.VectorType(_I32, _LANES)
+INPUT_RANGE, INPUT_ZERO = 63, 64  # an input in [-1, 1] is stored as the byte 64 + 63 * input
+TILE_ROWS, TILE_COLUMNS, TILE_DEPTH = 4, 16, 64
+_LANE_BUDGET = np.iinfo(np.int16).max // INPUT_RANGE  # the most that one lane's weights may add up to
+
+_I8, _I16, _I32, _I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
+_BYTES, _LANES, _SUMS = ir.VectorType(_I8, 32), ir.VectorType(_I16, 16), ir.VectorType(_I32, 8)
 
 
-def _multiply_pairs(context: Any, builder: Any, left: Any, right: Any) -> Any:
-    """Multiply 16-bit lanes and add neighbours: one instruction with AVX2, portable IR elsewhere."""
+class Packed(NamedTuple):
+    weights: Array  # (panels, blocks, steps, columns, 4 inputs), int8
+    seeds: Array  # (panels, blocks, columns, 2 lanes), int16: each lane starts by cancelling INPUT_ZERO
+    scales: Array  # (outputs,): what one unit of a sum is worth
+
+
+def pack(weight: Array) -> Packed:
+    """From (outputs, inputs). A lane sums one pair from each four inputs of a block."""
+    padded = np.pad(weight, [(0, -len(weight) % TILE_COLUMNS), (0, -weight.shape[1] % TILE_DEPTH)])
+    by_lane = padded.reshape(len(padded), -1, TILE_DEPTH // 4, 2, 2)
+    # Rounding adds at most a half to each of a lane's weights.
+    fits_lane = np.abs(by_lane).sum(axis=(2, 4)).max(axis=(1, 2)) / (_LANE_BUDGET - TILE_DEPTH / 4)
+    scales = np.maximum(np.maximum(fits_lane, np.abs(padded).max(axis=1) / 127), 1e-12)
+    values = np.rint(by_lane / scales[:, None, None, None, None]).astype(np.int64)
+    values = values.reshape(-1, TILE_COLUMNS, *values.shape[1:]).transpose(0, 2, 3, 1, 4, 5)
+    weights, seeds = values.reshape(*values.shape[:4], 4), -INPUT_ZERO * values.sum(axis=(2, 5))
+    scales = scales[: len(weight)] / INPUT_RANGE
+    return Packed(weights.astype(np.int8, order="C"), seeds.astype(np.int16, order="C"), scales.astype(np.float32))
+
+
+def _multiply_pairs(context: Any, builder: Any, left: Any, right: Any, result: Any) -> Any:
+    """Multiply two vectors and add neighbours, in lanes twice as wide: one instruction with AVX2, or portable IR."""
     if "+avx2" in context.codegen().magic_tuple()[2]:
-        signature = ir.FunctionType(_SUMS, [_PAIRS, _PAIRS])
-        pmaddwd = cgutils.get_or_insert_function(builder.module, signature, "llvm.x86.avx2.pmadd.wd")
-        return builder.call(pmaddwd, [left, right])
-    wide = ir.VectorType(_I32, 2 * _LANES)
+        name = "llvm.x86.avx2.pmadd.wd" if result is _SUMS else "llvm.x86.avx2.pmadd.ub.sw"
+        signature = ir.FunctionType(result, [left.type, right.type])
+        return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), [left, right])
+    wide, count = ir.VectorType(result.element, 2 * result.count), result.count
     products = builder.mul(builder.sext(left, wide), builder.sext(right, wide))
-    lanes = (ir.Constant(_SUMS, list(range(first, 2 * _LANES, 2))) for first in (0, 1))
-    return builder.add(*(builder.shuffle_vector(products, products, lane) for lane in lanes))
+    picks = (ir.Constant(ir.VectorType(_I32, count), list(range(first, 2 * count, 2))) for first in (0, 1))
+    return builder.add(*(builder.shuffle_vector(products, products, pick) for pick in picks))
 
 
 def _emit_tile(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    inputs, weights, sums = (context.make_array(signature.args[i])(context, builder, arguments[i]) for i in range(3))
-    row, panel = arguments[3:]
-    depth, columns = builder.extract_value(inputs.shape, 1), builder.extract_value(sums.shape, 1)
+    inputs, weights, seeds, sums = (
+        context.make_array(signature.args[index])(context, builder, arguments[index]) for index in range(4)
+    )
+    row, panel = arguments[4:]
+    blocks = builder.extract_value(weights.shape, 1)
+    halves, rows = range(TILE_COLUMNS // _SUMS.count), [builder.add(row, _I64(offset)) for offset in range(TILE_ROWS)]
 
-    def address(array: Any, major: Any, stride: Any, minor: Any, kind: Any) -> Any:
-        element = builder.gep(array.data, [builder.add(builder.mul(major, stride), minor)])
-        return builder.bitcast(element, kind.as_pointer())
+    def pointer(origin: Any, offset: int, kind: Any) -> Any:
+        return builder.bitcast(builder.gep(origin, [_I64(offset)]), kind.as_pointer())
 
-    rows = [builder.add(row, _I64(offset)) for offset in range(TILE_ROWS)]
-    halves = range(TILE_COLUMNS // _LANES)
-    totals = [[cgutils.alloca_once_value(builder, _SUMS(None)) for _ in halves] for _ in rows]
-    with cgutils.for_range_slice(builder, _I64(0), depth, _I64(2)) as (step, _):
-        line = builder.add(builder.mul(panel, depth), step)
-        packed = [address(weights, line, _I64(TILE_COLUMNS), _I64(2 * _LANES * half), _PAIRS) for half in halves]
-        factors = [builder.load(pointer, align=2) for pointer in packed]
-        for index, row_totals in zip(rows, totals, strict=True):
-            pair = builder.load(address(inputs, index, depth, step, _I32), align=2)
-            spread = builder.insert_element(_SUMS(None), pair, _I32(0))
-            spread = builder.bitcast(builder.shuffle_vector(spread, spread, _SUMS(None)), _PAIRS)
-            for total, factor in zip(row_totals, factors, strict=True):
-                builder.store(
-                    builder.add(builder.load(total), _multiply_pairs(context, builder, spread, factor)), total
-                )
-    for index, row_totals in zip(rows, totals, strict=True):
-        for half, total in enumerate(row_totals):
-            column = builder.add(builder.mul(panel, _I64(TILE_COLUMNS)), _I64(_LANES * half))
-            builder.store(builder.load(total), address(sums, index, columns, column, _SUMS), align=4)
+    def within(array: Any, index: Any, column: Any, size: int) -> Any:
+        start = builder.mul(index, builder.extract_value(array.shape, 1))
+        return builder.gep(array.data, [builder.add(start, builder.mul(column, _I64(size)))])
+
+    origins = [within(sums, index, panel, TILE_COLUMNS) for index in rows]
+    totals = [pointer(origin, half * _SUMS.count, _SUMS) for origin in origins for half in halves]
+    for total in totals:
+        builder.store(_SUMS(None), total, align=4)
+    with cgutils.for_range(builder, blocks) as block:
+        place = builder.add(builder.mul(panel, blocks), block.index)
+        factors = builder.gep(weights.data, [builder.mul(place, _I64(TILE_DEPTH * TILE_COLUMNS))])
+        starts = builder.gep(seeds.data, [builder.mul(place, _I64(2 * TILE_COLUMNS))])
+        seeded = [builder.load(pointer(starts, half * _LANES.count, _LANES), align=2) for half in halves]
+        lanes = [cgutils.alloca_once_value(builder, seed) for _ in rows for seed in seeded]
+        lines = [within(inputs, index, block.index, TILE_DEPTH) for index in rows]
+        with cgutils.for_range_slice(builder, _I64(0), _I64(TILE_DEPTH), _I64(4)) as (step, _):
+            here = builder.gep(factors, [builder.mul(step, _I64(TILE_COLUMNS))])
+            columns = [builder.load(pointer(here, half * _BYTES.count, _BYTES), align=1) for half in halves]
+            for index, line in enumerate(lines):
+                four = builder.load(pointer(builder.gep(line, [step]), 0, _I32), align=1)
+                spread = builder.insert_element(_SUMS(None), four, _I32(0))
+                spread = builder.bitcast(builder.shuffle_vector(spread, spread, _SUMS(None)), _BYTES)
+                for lane, column in zip(lanes[index * len(halves) :], columns, strict=False):
+                    builder.store(
+                        builder.add(builder.load(lane), _multiply_pairs(context, builder, spread, column, _LANES)), lane
+                    )
+        for total, lane in zip(totals, lanes, strict=True):
+            widened = _multiply_pairs(context, builder, builder.load(lane), _LANES([1] * _LANES.count), _SUMS)
+            builder.store(builder.add(builder.load(total, align=4), widened), total, align=4)
     return context.get_dummy_value()
 
 
-_tile = intrinsic(
-    lambda _, inputs, weights, sums, row, panel: (
-        types.void(inputs, weights, sums, types.int64, types.int64),
-        _emit_tile,
-    )
-)
+def _type_tile(context: Any, inputs: Any, weights: Any, seeds: Any, sums: Any, row: Any, panel: Any) -> Any:
+    return types.void(inputs, weights, seeds, sums, types.int64, types.int64), _emit_tile
+
+
+_tile = intrinsic(_type_tile)
 
 
 @kernel
-def multiply(inputs: Array, weights: Array, sums: Array, rows: int) -> None:
-    """sums[:rows] = inputs[:rows] @ weights. Both arrays are contiguous, with room for whole tiles."""
+def multiply(inputs: Array, weights: Array, seeds: Array, sums: Array, rows: int) -> None:
+    """sums[:rows] = (inputs[:rows] - INPUT_ZERO) @ weights. Both are contiguous, with room for whole tiles."""
     for panel in range(len(weights)):
         for row in range(0, rows, TILE_ROWS):
-            _tile(inputs, weights, sums, row, panel)
-
-
-def pack(weight: Array) -> tuple[Array, Array]:
-    """(outputs, inputs) -> int8 values laid out for `multiply`, and each output's scale."""
-    scales = np.maximum(np.abs(weight).max(axis=1), 1e-12) / _WEIGHT_RANGE
-    values = np.rint(weight / scales[:, None]).astype(np.int16)
-    values = np.pad(values, [(0, -len(values) % TILE_COLUMNS), (0, values.shape[1] % 2)])
-    panels = values.reshape(-1, TILE_COLUMNS, values.shape[1] // 2, 2).transpose(0, 2, 1, 3)
-    return np.ascontiguousarray(panels), scales.astype(np.float32)
-
-
-@kernel
-def _quantise(values: Array, fixed: Array) -> float:
-    # Without their sign, floats sort as their bits do, and an integer maximum vectorises.
-    bits, largest = values.view(np.int32), np.full(1, 1e-12, np.float32)
-    peak = largest.view(np.int32)[0]
-    for index in range(len(bits)):
-        peak = max(peak, np.int32(bits[index] & 0x7FFFFFFF))
-    largest.view(np.int32)[0] = peak
-    factor = np.float32(INPUT_RANGE) / largest[0]
-    for index in range(len(values)):
-        fixed[index] = np.int32(np.rint(values[index] * factor))
-    return np.float32(1) / factor  # type: ignore[no-any-return]
-
-
-@kernel
-def _linear(inputs: Array, weights: Array, scales: Array, bias: Array, floor: float, outputs: Array) -> None:
-    fixed = np.zeros((_BLOCK_ROWS, 2 * weights.shape[1]), np.int16)
-    sums = np.empty((_BLOCK_ROWS, TILE_COLUMNS * len(weights)), np.int32)
-    units = np.full(_BLOCK_ROWS, 1 / INPUT_RANGE, np.float32)
-    for first in range(0, len(inputs), _BLOCK_ROWS):
-        rows = min(_BLOCK_ROWS, len(inputs) - first)
-        for row in range(rows):
-            units[row] = _quantise(inputs[first + row], fixed[row])
-        multiply(fixed, weights, sums, rows)
-        for row in range(rows):
-            output, total, unit = outputs[first + row], sums[row], units[row]
-            for column in range(len(output)):
-                output[column] = max(np.float32(total[column]) * unit * scales[column] + bias[column], floor)
-
-
-class Int8Linear:
-    def __init__(self, weight: Array, bias: Array, *, relu: bool = False) -> None:
-        self.weights, self.scales = pack(weight)
-        self.bias, self.floor = bias, np.float32(0 if relu else np.finfo(np.float32).min)
-
-    def __call__(self, inputs: Array) -> Array:
-        """(rows, inputs) -> (rows, outputs). Each row has its own scale."""
-        outputs = np.empty((len(inputs), len(self.bias)), np.float32)
-        _linear(inputs, self.weights, self.scales, self.bias, self.floor, outputs)  # type: ignore[arg-type]
-        return outputs
+            _tile(inputs, weights, seeds, sums, row, panel)

@@ -11,12 +11,12 @@ import numpy as np
 
 from nfetc_core.bundle import Provenance, checksum
 from nfetc_core.datasets import data_files, read_examples
-from nfetc_core.datasets.type_files import read_entries, read_type_map, read_types
+from nfetc_core.datasets.type_files import TypeMap, mapped, read_entries, read_type_map, read_types, translate
 from nfetc_core.errors import NfetcError
 from nfetc_core.hierarchy import Hierarchy, with_ancestors
 from nfetc_core.records import Example, Mention
 from nfetc_core.training.corpus import Corpus, Labeller
-from nfetc_core.training.labels import NO_MENTION, NO_TYPE, LabelSets, TypeMap, mapped
+from nfetc_core.training.labels import NO_MENTION, NO_TYPE, LabelSets
 from nfetc_core.training.recipe import Recipe, Source, data_path
 
 _SPLIT_SEED = 0  # The split stays the same whatever the run's seed.
@@ -31,6 +31,10 @@ class TrainingData:
     test: dict[str, list[Example]]
     sources: tuple[Provenance, ...]
     fingerprints: dict[str, str]
+
+    def scored_sets(self) -> dict[str, list[Example]]:
+        sets = (("dev", self.dev), ("test", self.test))
+        return {f"{role} {name.split('/')[-1]}": examples for role, some in sets for name, examples in some.items()}
 
     @classmethod
     def read(cls, recipe: Recipe, data: Path, *, inherited_types: tuple[str, ...], multilabel: bool) -> "TrainingData":
@@ -137,8 +141,7 @@ def _examples(source: Source, data: Path, held_out: list[Example], share: float)
             yield example
             continue
         credit -= 1
-        mentions = [replace(mention, labels=tuple(mapped(mention.labels, type_map))) for mention in example.mentions]
-        held_out.append(replace(example, mentions=[mention for mention in mentions if mention.labels]))
+        held_out.append(translate(example, type_map))
 
 
 def _labeller(source: Source, recipe: Recipe, data: Path, labels: LabelSets) -> Labeller:

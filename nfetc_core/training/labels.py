@@ -1,21 +1,16 @@
 """From a source's labels to the model's candidates, counting what is dropped."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from nfetc_core.compiled import Array
+from nfetc_core.datasets.type_files import TypeMap, mapped
 from nfetc_core.hierarchy import ANY_DESCENDANT, Hierarchy, path_to, terminals
 
 NO_TYPE, NO_MENTION = 0, -1
-TypeMap = Mapping[str, tuple[str, ...]]
-
-
-def mapped(labels: Iterable[str], type_map: TypeMap) -> list[str]:
-    """Each path's terminal in the model's names. A type that the map omits keeps its own."""
-    return [new for label in terminals(labels) for new in type_map.get(label, (label,))]
 
 
 @dataclass

@@ -36,6 +36,12 @@ class Relabelling(Settings):
     to: str
 
 
+class Interval(Settings):
+    low: int | float
+    high: int | float
+    log: bool = False
+
+
 class TrainingSettings(Settings):
     epochs: PositiveInt = 10
     patience: PositiveInt = 3
@@ -67,6 +73,7 @@ class Recipe(Settings):
     vectors: VectorSettings = VectorSettings()
     model: ModelSettings = ProductionSettings()
     training: TrainingSettings = TrainingSettings()
+    search: dict[str, Interval | list[bool | int | float | str]] = {}  # noqa: RUF012  # what `nfetc search` varies
     card: str | None = None  # Markdown that ends the model card
 
 

@@ -74,13 +74,13 @@ class Trainer:
         settings = self.manifest.model
         batcher = Batcher(self.data.corpus, self.recipe, has_detector=settings.has_detector)
         objective = Objective(self.recipe, settings, self.data, self.lexicon, self.device)
-        yield from Loop(self.model, batcher, objective).run(judge=self._judge, checkpoint=checkpoint, progress=progress)
+        yield from Loop(self.model, batcher, objective).run(judge=self.judge, checkpoint=checkpoint, progress=progress)
         if self.recipe.training.calibrate:
             dev = [example for examples in self.data.dev.values() for example in examples]
             calibrate(self.model, self._typer(self.manifest), dev, self.data.labels)
         elif self.recipe.training.beta:
             choices = [self._with_thresholds(beta=beta) for beta in (0.0, self.recipe.training.beta)]
-            self.manifest = max(choices, key=lambda manifest: self._judge(manifest)["dev_score"])
+            self.manifest = max(choices, key=lambda manifest: self.judge(manifest)["dev_score"])
 
     def _with_thresholds(self, **changes: float) -> Manifest:
         return self.manifest.model_copy(update={"thresholds": self.manifest.thresholds.model_copy(update=changes)})
@@ -89,7 +89,7 @@ class Trainer:
         engine = TorchEngine(self.model, self.lexicon, device=self.device, types=len(manifest.types))
         return Typer(manifest, Pipeline(engine, Decoder(manifest, min_score=None)))
 
-    def _judge(self, manifest: Manifest | None = None) -> dict[str, float]:
+    def judge(self, manifest: Manifest | None = None) -> dict[str, float]:
         typer = self._typer(manifest or self.manifest)
         scores = [evaluate(typer, examples).scores for examples in self.data.dev.values()]
         names = dict.fromkeys(name for some in scores for name in some)
@@ -97,7 +97,7 @@ class Trainer:
         deciding = mean(means[name] for name in ("strict", "macro_f1", "span_f1") if name in means)
         return {f"dev_{name}": value for name, value in means.items()} | {"dev_score": deciding}
 
-    def save(self, folder: Path, *, score_test: bool = True) -> dict[str, Evaluation]:
+    def save(self, folder: Path) -> dict[str, Evaluation]:
         """Write the bundle, with the scores that it gets through the serving path."""
 
         def save_files(staged: Path) -> None:
@@ -106,9 +106,7 @@ class Trainer:
 
         bundle.write(folder, self.manifest, save_files=save_files)
         typer = Typer.load(folder, self.device, torch.get_num_threads())
-        sets = {f"dev: {Path(name).name}": examples for name, examples in self.data.dev.items()}
-        sets |= {f"test: {Path(name).name}": examples for name, examples in self.data.test.items() if score_test}
-        evaluations = {name: evaluate(typer, examples) for name, examples in sets.items()}
+        evaluations = {name: evaluate(typer, examples) for name, examples in self.data.scored_sets().items()}
         scores = {
             name: {key: round(value, 3) for key, value in found.scores.items()} for name, found in evaluations.items()
         }

@@ -1,0 +1,1 @@
+"""Benchmarks. `python -m benchmarks --data DIR` runs them all, and each module also runs alone."""
