@@ -1,0 +1,1 @@
+"""A night of mentions as input for relation extraction."""

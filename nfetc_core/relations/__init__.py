@@ -1,0 +1,1 @@
+"""From typed mentions to the input of relation extraction."""
