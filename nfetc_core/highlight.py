@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 from rich.text import Text
 
@@ -90,16 +90,17 @@ def html_field(document: Row, field: str, mentions: list[Row]) -> Markup:
 
 
 @cache
-def templates() -> Environment:
+def templates(*packages: str) -> Environment:
+    """The templates of this package, and of others that build on them."""
     environment = Environment(
-        loader=PackageLoader("nfetc_core"),
+        loader=ChoiceLoader([PackageLoader(name) for name in (*packages, "nfetc_core")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.globals |= {"html_field": html_field}
-    environment.filters |= {"printable": printable, "colour": type_colour}
+    environment.filters |= {"printable": printable, "colour": type_colour, "thousands": "{:,}".format}
     return environment
 
 

@@ -1,0 +1,1 @@
+"""A night at a glance, as one self-contained HTML page."""
