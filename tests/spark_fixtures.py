@@ -7,6 +7,7 @@ spark.driver.memory 1500m
 spark.driver.extraJavaOptions -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:ReservedCodeCacheSize=256m
 spark.master local[2,3]
 spark.sql.shuffle.partitions 1
+spark.sql.sources.parallelPartitionDiscovery.parallelism 1
 spark.sql.adaptive.enabled false
 spark.sql.codegen.wholeStage false
 spark.sql.codegen.factoryMode NO_CODEGEN

@@ -42,21 +42,27 @@ def spark_session(master: str | None = None, *, paths: Iterable[str] = ()) -> It
     A session that was already running is used as it is, and left running.
     """
     require_extra("spark")
-    from pyspark.errors import PySparkException
     from pyspark.sql import SparkSession
 
     running = SparkSession.getActiveSession()
     spark = running or start_spark(master, paths=paths)
     try:
-        yield spark
-    except PySparkException as error:
-        # A user's mistake that a worker found arrives wrapped in two tracebacks.
-        if found := re.search(r"^nfetc_core\.[\w.]+Error: (.+)$", str(error), re.MULTILINE):
-            raise NfetcError(found[1]) from error
-        raise
+        with plain_worker_errors():
+            yield spark
     finally:
         if running is None:
             spark.stop()
+
+
+@contextmanager
+def plain_worker_errors() -> Iterator[None]:
+    """A user's mistake that a worker found arrives wrapped in two tracebacks. Unwrap it."""
+    try:
+        yield
+    except Exception as error:
+        if found := re.search(r"^\s*nfetc_core\.[\w.]+Error: (.+)$", str(error), re.MULTILINE):
+            raise NfetcError(found[1]) from error
+        raise
 
 
 def start_spark(master: str | None = None, *, paths: Iterable[str] = ()) -> SparkSession:
@@ -98,6 +104,10 @@ def _settings(master: str, *, s3: bool) -> dict[str, str]:
         "spark.driver.memory": "3g",
         "spark.driver.extraClassPath": os.pathsep.join(jars),
         "spark.sql.session.timeZone": "UTC",
+        "spark.sql.parquet.compression.codec": "zstd",
+        "spark.sql.execution.arrow.maxBytesPerBatch": "4m",
+        # Rows are whole articles, so the default of 4,096 at once can fill the heap.
+        "spark.sql.parquet.columnarReaderBatchSize": "512",
     }
     if endpoint := os.environ.get("AWS_ENDPOINT_URL"):  # which pyarrow reads by itself
         settings |= {"spark.hadoop.fs.s3a.endpoint": endpoint, "spark.hadoop.fs.s3a.path.style.access": "true"}
@@ -111,6 +121,7 @@ def _settings(master: str, *, s3: bool) -> dict[str, str]:
         "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
         "spark.sql.shuffle.partitions": str(os.cpu_count() or 1),
         "spark.sql.autoBroadcastJoinThreshold": "64m",
+        "spark.sql.sources.parallelPartitionDiscovery.parallelism": str(os.cpu_count() or 1),
         "spark.databricks.delta.snapshotPartitions": "1",
     }
 

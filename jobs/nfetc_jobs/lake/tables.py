@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import datetime as dt
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
+from pyspark.errors import AnalysisException
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import to_arrow_schema
 
@@ -34,7 +36,9 @@ class Lake:
         return "delta.`{}`".format(self.path(table).replace("`", "``"))
 
     def has(self, table: str) -> bool:
-        return storage.exists(f"{self.path(table)}/_delta_log")
+        # The first commit is deleted in time, once a checkpoint covers it.
+        proofs = (f"{0:020}.json", "_last_checkpoint")
+        return any(storage.exists(f"{self.path(table)}/_delta_log/{name}") for name in proofs)
 
     def read(self, table: str, date: dt.date | None = None) -> DataFrame:
         """The table, or one crawl date of it."""
@@ -61,13 +65,19 @@ class Lake:
 
     def create(self, table: str) -> None:
         """Make the table if it is not there."""
+        if self.has(table):
+            return self.check(table)
         spec = TABLES[table]
         partitions = f"PARTITIONED BY ({', '.join(spec.partitions)})" if spec.partitions else ""
         properties = ", ".join(f"'{key}' = '{value}'" for key, value in spec.properties.items())
-        self.spark.sql(
-            f"CREATE TABLE IF NOT EXISTS {self.identifier(table)} ({_ddl(table)}) USING delta {partitions} "
-            f"TBLPROPERTIES ({properties})"
-        )
+        try:
+            self.spark.sql(
+                f"CREATE TABLE {self.identifier(table)} ({_ddl(table)}) USING delta {partitions} "
+                f"TBLPROPERTIES ({properties})"
+            )
+        except AnalysisException as error:
+            raise NfetcError(f"Cannot make a table at {self.path(table)}: {str(error).splitlines()[0]}") from error
+        self._checked.add(table)
 
     def rows(self, table: str, rows: list[dict[str, Any]]) -> DataFrame:
         """A few rows from the driver, in the table's schema."""
@@ -93,9 +103,24 @@ class Lake:
         merge = changes.mergeInto(stored, matches).whenMatched().delete()
         merge.whenNotMatched(F.col("change.stale_id").isNull()).insert(values).merge()
 
+    def delete(self, table: str, condition: str) -> None:
+        self.check(table)
+        self.spark.sql(f"DELETE FROM {self.identifier(table)} WHERE {condition}")
+
+    def update(self, table: str, values: dict[str, str], condition: str) -> None:
+        self.check(table)
+        assignments = ", ".join(f"`{name}` = {value}" for name, value in values.items())
+        self.spark.sql(f"UPDATE {self.identifier(table)} SET {assignments} WHERE {condition}")
+
     def _writer(self, table: str, rows: DataFrame) -> DataFrameWriter:
         self.check(table)
         return _conform(table, rows).write.format("delta").option("compression", "zstd")
+
+
+def sql_is_in(column: str, values: Iterable[str]) -> str:
+    """A condition that is never null. Values are written in hex, so that no id or path can be read as SQL."""
+    literals = ", ".join(f"string(X'{value.encode().hex()}')" for value in sorted(set(values)))
+    return f"coalesce({column} IN ({literals}), false)" if literals else "false"
 
 
 def _ddl(table: str) -> str:

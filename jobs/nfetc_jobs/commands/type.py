@@ -1,0 +1,62 @@
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from nfetc_core.errors import NfetcError
+from nfetc_jobs import summaries
+from nfetc_jobs.lake_options import reading_options
+from nfetc_jobs.options import device_option, mentions_option, min_score_option, model_option, threads_option
+
+if TYPE_CHECKING:
+    from nfetc_core.crawl import ReadOptions
+
+
+@click.command()
+@click.argument("inputs", metavar="FILE...", nargs=-1, required=True)
+@click.option(
+    "--format",
+    "output_format",
+    type=click.Choice(["text", "jsonl", "csv", "html"]),
+    help="Default: highlighted text on a terminal, else jsonl.",
+)
+@model_option
+@mentions_option
+@min_score_option
+@threads_option
+@device_option
+@reading_options
+def command(
+    *,
+    inputs: tuple[str, ...],
+    output_format: str | None,
+    model: str | None,
+    mentions: str,
+    min_score: float | None,
+    threads: int | None,
+    device: str,
+    options: ReadOptions,
+) -> None:
+    """Type the mentions in files, without Spark.
+
+    FILE is a file, a folder or a glob; - reads text from standard input.
+    """
+    from nfetc_core import Typer
+    from nfetc_core.crawl import Tally, read_documents
+    from nfetc_jobs import mention_output
+
+    typer = Typer.load(model, device=device, threads=threads, mentions=mentions, min_score=min_score)
+    tally = Tally()
+    documents = read_documents(inputs, options, tally=tally)
+    problems = [f"{place}: {reason}" for reason, place in tally.problems.items()]
+    if tally.outcomes["quarantined"] == tally.outcomes.total():
+        raise NfetcError("; ".join(problems[:3]))
+    write = mention_output.WRITERS[output_format or ("text" if sys.stdout.isatty() else "jsonl")]
+    write(mention_output.type_in_batches(typer, documents))
+    summaries.warn_of_ignored(tally.ignored_files)
+    for problem in problems[:10]:
+        summaries.echo(problem, err=True)
+    if tally.outcomes.total() > 1 or not tally.outcomes["typed"]:
+        summaries.echo(summaries.describe_outcomes(tally.outcomes), err=True)

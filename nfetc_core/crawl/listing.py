@@ -1,0 +1,109 @@
+"""From the files, folders and globs that a user names to a list of files."""
+
+import glob
+import re
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from pyarrow import fs
+
+from nfetc_core.crawl import storage
+from nfetc_core.crawl.streams import STDIN
+from nfetc_core.errors import NfetcError
+
+DELTA = "delta"
+_FORMATS = {"ndjson": "jsonl", "pq": "parquet", "wet": "warc", "htm": "html", "txt": "text", "md": "text"} | {
+    name: name for name in ("jsonl", "json", "csv", "tsv", "parquet", "warc", "html", "text")
+}
+
+
+class InputFile(NamedTuple):
+    uri: str
+    format: str
+    size: int = 0
+    fingerprint: str = ""
+    """Changes whenever the content may have."""
+
+
+class Listing(NamedTuple):
+    files: list[InputFile]
+    ignored: list[str]
+    """Files in a folder whose extension names no format."""
+
+
+def list_inputs(inputs: Iterable[str], *, format: str | None = None, exclude: str | None = None) -> Listing:
+    """Each file once, in order of path. `exclude` is a folder to leave out of folders and globs."""
+    files: dict[str, InputFile] = {}
+    ignored: list[str] = []
+    for name in inputs:
+        found = list(_expand(name, format, exclude))
+        ignored += [file.uri for file in found if not file.format]
+        if not any(file.format for file in found):
+            hint = f" The format of {found[0].uri} is unknown: give --input-format." if found else ""
+            raise NfetcError(f"{name}: there is no file to read.{hint}")
+        files |= {file.uri: file for file in found if file.format}
+    return Listing(sorted(files.values()), ignored)
+
+
+def _expand(name: str, format: str | None, exclude: str | None) -> Iterator[InputFile]:
+    if name == STDIN or Path(name).is_fifo():
+        yield InputFile(name, format or "text")
+        return
+    uri = storage.normalise(name)
+    if storage.exists(uri):
+        matches = [uri]
+    elif re.search(r"[*?\[]", uri):
+        matches = [match for match in _glob(uri) if not f"{match}/".startswith(f"{exclude}/")]
+    else:
+        raise NfetcError(f"{name}: no such file or folder.")
+    for match in matches:
+        system, path = storage.file_system(match)
+        try:
+            yield from _walk(system, system.get_file_info(path), match.removesuffix(path), format, exclude)
+        except OSError as error:
+            raise NfetcError(f"{name}: {error}") from error
+
+
+def _glob(pattern: str) -> list[str]:
+    if not storage.is_remote(pattern):
+        return [path for path in glob.glob(pattern, recursive=True) if not _is_hidden(Path(path).name)]  # noqa: PTH207
+    folder = re.split(r"[*?\[]", pattern)[0].rpartition("/")[0]
+    system, path = storage.file_system(folder)
+    entries = system.get_file_info(fs.FileSelector(path, recursive=True, allow_not_found=True))
+    uris = [folder.removesuffix(path) + entry.path for entry in entries if not _is_hidden(entry.base_name)]
+    return [
+        uri for uri in uris if fnmatchcase(uri, pattern) and ("**" in pattern or uri.count("/") == pattern.count("/"))
+    ]
+
+
+def _walk(
+    system: fs.FileSystem, entry: fs.FileInfo, prefix: str, format: str | None, exclude: str | None
+) -> Iterator[InputFile]:
+    uri = prefix + entry.path
+    if entry.is_file:
+        # Copying tools restore the modification time, but cannot restore the change time.
+        changed = entry.mtime_ns if prefix else Path(uri).stat().st_ctime_ns
+        format = format or _format_of(entry.base_name)
+        yield InputFile(uri if prefix else storage.normalise(uri), format, entry.size, f"{entry.size}:{changed}")
+        return
+    children = system.get_file_info(fs.FileSelector(entry.path))
+    if any(child.base_name == "_delta_log" for child in children):
+        log = system.get_file_info(fs.FileSelector(f"{entry.path}/_delta_log"))
+        commits = [(file.base_name, file.mtime_ns) for file in log if re.fullmatch(r"\d+\.json", file.base_name)]
+        yield InputFile(uri, DELTA, 0, str(max(commits, default=None)))
+        return
+    for child in children:
+        if not _is_hidden(child.base_name) and prefix + child.path != exclude:
+            yield from _walk(system, child, prefix, format, exclude)
+
+
+def _is_hidden(name: str) -> bool:
+    """Hadoop's rule, which covers _SUCCESS markers and half-copied files."""
+    return name.startswith((".", "_"))
+
+
+def _format_of(name: str) -> str:
+    plain = re.sub(r"\.(gz|gzip|zst|zstd)$", "", name.lower())
+    return _FORMATS.get(PurePosixPath(plain).suffix[1:], "")
