@@ -20,6 +20,7 @@ from nfetc_core.crawl.streams import BoundedText, ends_line, open_text, read_pie
 
 _DELIMITERS = ",\t;|"
 _MAX_LINES_ABOVE_HEADER = 20
+_MAX_HEADER_CHARACTERS = 1 << 16
 
 
 def read_csv(uri: str, options: ReadOptions) -> Iterator[Entry]:
@@ -63,7 +64,11 @@ def _filled_width(cells: list[str]) -> int:
 def _find_header(top: list[str], delimiters: str, options: ReadOptions) -> tuple[int, str, list[str]]:
     """The first line that names a text column, else the first line with anything on it."""
     candidates = [
-        (index, delimiter, next(csv.reader([piece], delimiter=delimiter, skipinitialspace=True)))
+        (
+            index,
+            delimiter,
+            next(csv.reader([piece[:_MAX_HEADER_CHARACTERS]], delimiter=delimiter, skipinitialspace=True)),
+        )
         for index, piece in enumerate(top)
         if piece.strip(" \r\n" + delimiters) and not piece.lower().startswith("sep=")
         for delimiter in delimiters

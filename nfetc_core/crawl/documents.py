@@ -27,7 +27,7 @@ class Tally:
 def read_documents(
     inputs: Iterable[str], options: ReadOptions | None = None, *, tally: Tally | None = None
 ) -> Iterator[dict[str, str | None]]:
-    """The `doc_id`, `title`, `text` and `url` of each document to be typed. `tally` is filled in before this returns."""
+    """The `doc_id`, `title`, `text` and `url` of each document to be typed. `tally` is complete on return."""
     options, tally = options or ReadOptions(), tally or Tally()
     files, tally.ignored_files = list_inputs(inputs, format=options.format)
     claims: list[Claim] = []

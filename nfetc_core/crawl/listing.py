@@ -14,6 +14,7 @@ from nfetc_core.crawl.streams import STDIN
 from nfetc_core.errors import NfetcError
 
 DELTA = "delta"
+_WILDCARD = re.compile(r"[*?\[]")
 _FORMATS = {"ndjson": "jsonl", "pq": "parquet", "wet": "warc", "htm": "html", "txt": "text", "md": "text"} | {
     name: name for name in ("jsonl", "json", "csv", "tsv", "parquet", "warc", "html", "text")
 }
@@ -36,15 +37,15 @@ class Listing(NamedTuple):
 def list_inputs(inputs: Iterable[str], *, format: str | None = None, exclude: str | None = None) -> Listing:
     """Each file once, in order of path. `exclude` is a folder to leave out of folders and globs."""
     files: dict[str, InputFile] = {}
-    ignored: list[str] = []
+    ignored: set[str] = set()
     for name in inputs:
         found = list(_expand(name, format, exclude))
-        ignored += [file.uri for file in found if not file.format]
+        ignored |= {file.uri for file in found if not file.format}
         if not any(file.format for file in found):
             hint = f" The format of {found[0].uri} is unknown: give --input-format." if found else ""
             raise NfetcError(f"{name}: there is no file to read.{hint}")
         files |= {file.uri: file for file in found if file.format}
-    return Listing(sorted(files.values()), ignored)
+    return Listing(sorted(files.values()), sorted(ignored))
 
 
 def _expand(name: str, format: str | None, exclude: str | None) -> Iterator[InputFile]:
@@ -54,7 +55,7 @@ def _expand(name: str, format: str | None, exclude: str | None) -> Iterator[Inpu
     uri = storage.normalise(name)
     if storage.exists(uri):
         matches = [uri]
-    elif re.search(r"[*?\[]", uri):
+    elif _WILDCARD.search(uri):
         matches = [match for match in _glob(uri) if not f"{match}/".startswith(f"{exclude}/")]
     else:
         raise NfetcError(f"{name}: no such file or folder.")
@@ -67,15 +68,17 @@ def _expand(name: str, format: str | None, exclude: str | None) -> Iterator[Inpu
 
 
 def _glob(pattern: str) -> list[str]:
-    if not storage.is_remote(pattern):
-        return [path for path in glob.glob(pattern, recursive=True) if not _is_hidden(Path(path).name)]  # noqa: PTH207
-    folder = re.split(r"[*?\[]", pattern)[0].rpartition("/")[0]
+    folder = _WILDCARD.split(pattern)[0].rpartition("/")[0]
+    matches = _remote_glob(folder, pattern) if storage.is_remote(pattern) else glob.glob(pattern, recursive=True)  # noqa: PTH207
+    return [match for match in matches if not any(map(_is_hidden, match.removeprefix(folder).split("/")))]
+
+
+def _remote_glob(folder: str, pattern: str) -> Iterator[str]:
     system, path = storage.file_system(folder)
-    entries = system.get_file_info(fs.FileSelector(path, recursive=True, allow_not_found=True))
-    uris = [folder.removesuffix(path) + entry.path for entry in entries if not _is_hidden(entry.base_name)]
-    return [
-        uri for uri in uris if fnmatchcase(uri, pattern) and ("**" in pattern or uri.count("/") == pattern.count("/"))
-    ]
+    for entry in system.get_file_info(fs.FileSelector(path, recursive=True, allow_not_found=True)):
+        uri = folder.removesuffix(path) + entry.path
+        if fnmatchcase(uri, pattern.replace("**/", "*")) and ("**" in pattern or uri.count("/") == pattern.count("/")):
+            yield uri
 
 
 def _walk(

@@ -63,7 +63,11 @@ def to_records(entries: Iterable[Entry], options: ReadOptions) -> Iterator[Recor
 def _from_fields(row: dict[str, Any], options: ReadOptions) -> tuple[str | None, Page | Unreadable]:
     chosen = fields.choose_fields(tuple(row), options)
     if isinstance(chosen, Unreadable):
-        return None, chosen
+        # news-please writes a null `text` beside its `maintext`.
+        filled = fields.choose_fields(tuple(name for name in row if row[name] is not None), options)
+        if isinstance(filled, Unreadable):
+            return None, chosen
+        chosen = filled
     text, record_id, title, url, date = (fields.first_value(row, names) for names in chosen)
     for role, value in (("id", record_id), ("title", title), ("url", url)):
         if isinstance(value, dict | list):

@@ -1,5 +1,6 @@
 """WARC archives of HTTP responses, and WET archives of their text."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -10,6 +11,7 @@ from nfetc_core.crawl.streams import open_decompressed
 
 _HTML = ("text/html", "application/xhtml+xml")
 _BAD_HEADER = "Invalid WARC header"
+_MARKUP = re.compile(rb"(\xef\xbb\xbf)?\s*<")
 
 
 class _Forward:
@@ -78,9 +80,11 @@ def _read_payload(record: Any, block: bytes, media_type: str) -> Page | Unreadab
         if media_type in _HTML:
             return extract_article(block, charset=None)
         return Page(block.decode(errors="surrogateescape")) if media_type == "text/plain" else Page()
+    # Some crawlers unpack the body, yet keep the headers that call it packed.
+    unpacked = _MARKUP.match(block, block.find(b"\r\n\r\n") + 4)
     try:
         record.set_bytes_content(block)
-        record.parse_http(auto_decode="all", quirks_mode=True)
+        record.parse_http(auto_decode="none" if unpacked else "all", quirks_mode=True)
         media_type = record.http_content_type or record.headers.get("WARC-Identified-Payload-Type", "")
         if record.http_headers.status_code != 200 or media_type.lower() not in _HTML:
             return Page()
