@@ -25,14 +25,14 @@ lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/mypy --python-executable .venv-airflow/bin/python --cache-dir .mypy_cache/airflow airflow_dags
+	$(BIN)/mypy --config-file= --strict --python-executable .venv-airflow/bin/python --cache-dir .mypy_cache/airflow airflow_dags
 	$(BIN)/lint-imports
 
 bench: java .venv/.dev
 	$(BIN)/python -m benchmarks --data "$(DATA)"
 
 airflow: java .venv/.demo .venv/.train .venv-airflow/.installed
-	@AIRFLOW_HOME="$(AIRFLOW_HOME)" AIRFLOW_PORT="$(AIRFLOW_PORT)" airflow_dags/local.sh standalone
+	@AIRFLOW_HOME="$(AIRFLOW_HOME)" AIRFLOW_PORT="$(AIRFLOW_PORT)" airflow_dags/local.sh
 
 # Adds and removes pins after a change to the dependencies. `make lock ARGS=--upgrade` also moves them.
 lock: | $(UV)

@@ -46,12 +46,14 @@ def pin_uri(model: str) -> str:
         return model
     name = parts["name"]
     with open_store(f"find {model}") as client:
-        if parts["alias"]:
-            return f"models:/{name}/{client.get_model_version_by_alias(name, parts['alias']).version}"
-        versions = client.get_registered_model(name).latest_versions
-    if not versions:
+        registered = client.get_registered_model(name)
+    if alias := parts["alias"]:
+        if alias not in registered.aliases:
+            raise NfetcError(f"Cannot find {model}: no version has that alias. `nfetc promote` makes a champion.")
+        return f"models:/{name}/{registered.aliases[alias]}"
+    if not registered.latest_versions:
         raise NfetcError(f"Cannot find {model}: it has no versions. Add one with `nfetc register`.")
-    return f"models:/{name}/{max(int(entry.version) for entry in versions)}"
+    return f"models:/{name}/{max(int(entry.version) for entry in registered.latest_versions)}"
 
 
 def _resolve_registered(uri: str) -> ResolvedModel:

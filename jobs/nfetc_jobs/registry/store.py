@@ -44,7 +44,9 @@ def open_store(action: str) -> Iterator["MlflowClient"]:
         mlflow.set_tracking_uri(tracking_uri())
         yield mlflow.MlflowClient()
     except mlflow.MlflowException as error:
-        raise NfetcError(f"Cannot {action}. MLflow says: {error.message}") from error
+        empty = error.error_code == "RESOURCE_DOES_NOT_EXIST"
+        advice = " `nfetc register` and `nfetc train` add versions to the store that MLFLOW_TRACKING_URI names."
+        raise NfetcError(f"Cannot {action}. MLflow says: {error.message.rstrip('.')}.{advice * empty}") from error
 
 
 def connect() -> "MlflowClient":

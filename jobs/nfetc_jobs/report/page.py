@@ -25,7 +25,11 @@ class Node:
 
     @property
     def label(self) -> str:
-        return self.name.rpartition("/")[2] or "All types"
+        return self.name.rpartition("/")[2].replace("_", " ") or "All types"
+
+    @property
+    def unrefined(self) -> int:
+        return self.count - sum(child.count for child in self.children)
 
 
 def render(summary: Summary) -> str:

@@ -126,7 +126,7 @@ def test_an_alias_moved_in_mid_run_leaves_one_version_in_the_output(server, clie
     finished, moved_in_time = threading.Event(), []
 
     def lookups():
-        return server.log.read_text().count("GET /api/2.0/mlflow/registered-models/alias")
+        return server.log.read_text().count("GET /api/2.0/mlflow/registered-models/get")
 
     def move_once_the_run_has_looked(before):
         while lookups() == before and not finished.wait(0.02):
