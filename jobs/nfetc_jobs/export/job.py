@@ -20,7 +20,7 @@ from nfetc_core.relations.signatures import Signatures
 from nfetc_jobs.export import formats, udfs
 from nfetc_jobs.export.targets import DeltaTarget, TextTarget
 from nfetc_jobs.lake import Lake
-from nfetc_jobs.lake.locks import lock_date
+from nfetc_jobs.lake.locks import lock_lake
 from nfetc_jobs.night import read_night
 
 
@@ -29,7 +29,7 @@ def export(lake: Lake, date: dt.date, *, form: str, out: str, signatures: Signat
     out = storage.normalise(out)
     target = DeltaTarget(lake.spark, out) if form == "delta" else TextTarget(out)
     # The lock keeps a text that is being forgotten from coming back. An export to elsewhere only reads the lake.
-    with lock_date(lake, date) if out.startswith(f"{lake.root}/") else nullcontext():
+    with lock_lake(lake) if out.startswith(f"{lake.root}/") else nullcontext():
         return _export(lake, date, target, form=form, signatures=signatures, max_pairs=max_pairs)
 
 
