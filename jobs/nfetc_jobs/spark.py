@@ -6,8 +6,8 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,12 +15,14 @@ from typing import TYPE_CHECKING
 import click
 
 from nfetc_core.errors import NfetcError, require_extra
+from nfetc_jobs.jars import delta_package, s3_package
+from nfetc_jobs.spark_settings import EXECUTOR_WAIT, SESSION_SETTINGS, context_settings, is_local, launch_settings
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-PROFILE_VARIABLE = "NFETC_SPARK_PROFILE"
 OLDEST_JAVA = 17
+_SECONDS_TO_CONNECT = 20
 
 master_option = click.option(
     "--master",
@@ -28,11 +30,6 @@ master_option = click.option(
     help="A Spark master, or sc://HOST for Spark Connect. Default: spark-submit's, else embedded on all cores.",
 )
 lake_option = click.option("--lake", required=True, metavar="DIR", help="The tables' folder, local or s3a://.")
-
-_DELTA = {
-    "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
-    "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
-}
 
 
 @contextmanager
@@ -45,92 +42,128 @@ def spark_session(master: str | None = None, *, paths: Iterable[str] = ()) -> It
     from pyspark.sql import SparkSession
 
     running = SparkSession.getActiveSession()
-    spark = running or start_spark(master, paths=paths)
-    try:
-        with plain_worker_errors():
+    with plain_errors():
+        spark = running or start_spark(master, paths=paths)
+        try:
             yield spark
-    finally:
-        if running is None:
-            spark.stop()
+        finally:
+            if running is None:
+                spark.stop()
 
 
 @contextmanager
-def plain_worker_errors() -> Iterator[None]:
-    """A user's mistake that a worker found arrives wrapped in two tracebacks. Unwrap it."""
+def plain_errors() -> Iterator[None]:
+    """A mistake that a worker or the JVM found arrives wrapped in tracebacks. Unwrap those that a user can fix."""
     try:
         yield
-    except Exception as error:
-        if found := re.search(r"^\s*nfetc_core\.[\w.]+Error: (.+)$", str(error), re.MULTILINE):
-            raise NfetcError(found[1]) from error
+    except NfetcError:
         raise
+    except Exception as error:
+        if explanation := _explain(str(error)):
+            raise NfetcError(explanation) from error
+        raise
+
+
+def _explain(trace: str) -> str | None:
+    if found := re.search(r"^\s*nfetc_core\.[\w.]+Error: (.+)$", trace, re.MULTILINE):
+        return found[1]
+    found = re.search(r"No module named '\w+'|Cannot run program \"[^\"]+\"|(?<=VERSION_MISMATCH] )[^,]+", trace)
+    if found and "worker" in trace.lower():
+        return (
+            f"Spark's workers cannot run nfetc: {found[0]}. Install the same Python and nfetc[spark] on each, "
+            "at the driver's path or at the one that spark.pyspark.python names."
+        )
+    if re.search(r"catalog plugin class.*Delta|find the data source: delta|DELTA_CONFIGURE_SPARK", trace):
+        return f"This Spark lacks Delta. Start it with --packages {delta_package()} and Delta's extension and catalog."
+    if "S3AFileSystem not found" in trace:
+        return f"This Spark cannot open s3a://. Add {s3_package()} to its packages."
+    return None
+
+
+def connect_url(master: str | None) -> str | None:
+    url = master or os.environ.get("SPARK_REMOTE", "")
+    return url if url.startswith("sc://") else None
+
+
+def is_submitted() -> bool:
+    """True where spark-submit started the JVM, with the user's master and jars."""
+    return "PYSPARK_GATEWAY_PORT" in os.environ
 
 
 def start_spark(master: str | None = None, *, paths: Iterable[str] = ()) -> SparkSession:
     require_extra("spark")
-    from pyspark.sql import SparkSession
-
-    builder = SparkSession.Builder().appName("nfetc")
-    master = master or os.environ.get("SPARK_REMOTE")
-    if master and master.startswith("sc://"):
-        return builder.remote(master).getOrCreate()
-    if "PYSPARK_GATEWAY_PORT" in os.environ:  # spark-submit started the JVM, with the user's master and jars
-        return (builder.master(master) if master else builder).config(map=dict(_DELTA)).getOrCreate()
-
-    java_version()
-    profile = read_profile(Path(os.environ[PROFILE_VARIABLE])) if os.environ.get(PROFILE_VARIABLE) else {}
-    # The 3 is attempts per task: plain local mode gives up at the first dead worker.
-    master = master or profile.get("spark.master", "local[*,3]")
-    settings = _settings(master, s3=any(str(path).startswith(("s3a://", "s3://")) for path in paths)) | profile
-    logging = (Path(__file__).parent / "log4j2.properties").as_uri()
-    settings.setdefault("spark.driver.defaultJavaOptions", f"-Dlog4j2.configurationFile={logging}")
-    try:
-        spark = builder.config(map=dict(settings)).master(master).getOrCreate()
-    except Exception as error:
-        cause = next((line for line in str(error).splitlines() if line.startswith(": ")), f": {error}")
-        raise NfetcError(f"Spark did not start with master '{master}'{cause}") from error
-    # Spark's default is whichever python3 is on the PATH, which need not have this package.
-    python = settings.get("spark.pyspark.python") or os.environ.get("PYSPARK_PYTHON", sys.executable)
-    spark.sparkContext.pythonExec = python
+    url = connect_url(master)
+    spark = _connect(url) if url else _start_driver(master, s3=needs_s3(paths))
+    for key, value in SESSION_SETTINGS.items():
+        if spark.conf.get(key, None) is None:
+            spark.conf.set(key, value)
     return spark
 
 
-def _settings(master: str, *, s3: bool) -> dict[str, str]:
-    from nfetc_jobs.jars import find_jars
-
-    jars = [str(jar) for jar in find_jars(s3=s3)]
-    settings = _DELTA | {
-        "spark.ui.enabled": "false",
-        "spark.ui.showConsoleProgress": str(sys.stderr.isatty()).lower(),
-        "spark.driver.memory": "3g",
-        "spark.driver.extraClassPath": os.pathsep.join(jars),
-        "spark.sql.session.timeZone": "UTC",
-        "spark.sql.parquet.compression.codec": "zstd",
-        "spark.sql.execution.arrow.maxBytesPerBatch": "4m",
-        # Rows are whole articles, so the default of 4,096 at once can fill the heap.
-        "spark.sql.parquet.columnarReaderBatchSize": "512",
-    }
-    if endpoint := os.environ.get("AWS_ENDPOINT_URL"):  # which pyarrow reads by itself
-        settings |= {"spark.hadoop.fs.s3a.endpoint": endpoint, "spark.hadoop.fs.s3a.path.style.access": "true"}
-    if region := os.environ.get("AWS_REGION"):
-        settings["spark.hadoop.fs.s3a.endpoint.region"] = region
-    if not re.fullmatch(r"local(\[.*])?", master):
-        return settings | {"spark.jars": ",".join(jars)}
-    return settings | {
-        "spark.driver.host": "127.0.0.1",
-        "spark.driver.bindAddress": "127.0.0.1",
-        "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
-        "spark.sql.shuffle.partitions": str(os.cpu_count() or 1),
-        "spark.sql.autoBroadcastJoinThreshold": "64m",
-        "spark.sql.sources.parallelPartitionDiscovery.parallelism": str(os.cpu_count() or 1),
-        "spark.databricks.delta.snapshotPartitions": "1",
-    }
+def needs_s3(paths: Iterable[str]) -> bool:
+    return any(str(path).startswith(("s3a://", "s3://")) for path in paths)
 
 
-def read_profile(path: Path) -> dict[str, str]:
-    """The settings in a file of spark-submit's `--properties-file` form."""
-    if not path.is_file():
-        raise NfetcError(f"{PROFILE_VARIABLE} names {path}, which is not a file.")
-    return dict(re.findall(r"^[ \t]*(spark\.[^\s=]+)[ \t=]+(.*\S)", path.read_text("utf-8-sig"), re.MULTILINE))
+def _connect(url: str) -> SparkSession:
+    import grpc  # type: ignore[import-untyped]
+    from pyspark.errors import PySparkValueError
+    from pyspark.sql import SparkSession
+    from pyspark.sql.connect.client import DefaultChannelBuilder
+
+    # Left to itself, the client spends ten minutes on a mistyped address.
+    try:
+        address = DefaultChannelBuilder(url)
+        with address.toChannel() as channel:
+            grpc.channel_ready_future(channel).result(_SECONDS_TO_CONNECT)
+    except grpc.FutureTimeoutError as error:
+        raise NfetcError(f"No Spark Connect server answers at {address.endpoint}.") from error
+    except (PySparkValueError, ValueError) as error:  # its message would repeat a token
+        raise NfetcError("A Spark Connect address has the form sc://HOST:PORT/;key=value.") from error
+    return SparkSession.Builder().appName("nfetc").remote(url).getOrCreate()
+
+
+def _start_driver(master: str | None, *, s3: bool) -> SparkSession:
+    from pyspark import SparkConf, SparkContext
+    from pyspark.sql import SparkSession
+
+    if is_submitted():
+        SparkContext._ensure_initialized()  # lets SparkConf see what was submitted
+        settings = context_settings() | dict(SparkConf().getAll()) | ({"spark.master": master} if master else {})
+    else:
+        java_version()
+        settings = launch_settings(master, s3=s3)
+    master = settings["spark.master"]
+    wants_gpu = float(settings.get("spark.task.resource.gpu.amount", 0)) > 0
+    if wants_gpu and is_local(master):
+        raise NfetcError(
+            "Embedded Spark assigns no GPUs, so tasks that ask for one would wait for ever. "
+            "Name a cluster with --master, or use --device cuda without the GPU profile."
+        )
+    try:
+        spark = SparkSession.Builder().appName("nfetc").config(map=dict(settings)).getOrCreate()
+    except Exception as error:
+        cause = next((line for line in str(error).splitlines() if line.startswith(": ")), f": {error}")
+        raise NfetcError(_explain(str(error)) or f"Spark did not start with master '{master}'{cause}") from error
+    spark.sparkContext.pythonExec = settings["spark.pyspark.python"]
+    if not is_local(master):
+        _wait_for_an_executor(spark, seconds=float(settings[EXECUTOR_WAIT]), wants_gpu=wants_gpu)
+    return spark
+
+
+def _wait_for_an_executor(spark: SparkSession, *, seconds: float, wants_gpu: bool) -> None:
+    """Spark would wait for ever. And a job that locked the lake first could deadlock with one that has the cores."""
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            pool.submit(spark.range(1, numPartitions=1).collect).result(seconds)
+        except BaseException as error:
+            spark.stop()  # which ends the thread's job
+            if not isinstance(error, TimeoutError):
+                raise
+            needs = "a free GPU" if wants_gpu else "the cores and memory that were asked for"
+            raise NfetcError(
+                f"The cluster gave no executor in {seconds:.0f} s. Does any worker have {needs}? "
+                f"If it is only busy, raise {EXECUTOR_WAIT}."
+            ) from error
 
 
 def java_version() -> int:
@@ -150,5 +183,5 @@ def count_task_slots(spark: SparkSession) -> int:
     """How many tasks can run at once, found without the SparkContext that Spark Connect lacks."""
     from pyspark.sql import functions as F
 
-    last: int = spark.range(1 << 16).select(F.spark_partition_id().alias("task")).agg(F.max("task")).collect()[0][0]
+    last: int = spark.range(1 << 16).select(F.spark_partition_id()).tail(1)[0][0]
     return last + 1

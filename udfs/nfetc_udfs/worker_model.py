@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import os
+import platform
 import shutil
 import tempfile
 import zipfile
@@ -77,7 +78,12 @@ def _load(model: WorkerModel, device: str, threads: int) -> Typer:
     from nfetc_core import Typer
 
     folder = SparkFiles.get(_archive_name(model.digest))
-    typer = Typer.load(folder, device=device, threads=threads, mentions=model.mentions, min_score=model.min_score)
+    try:
+        typer = Typer.load(folder, device=device, threads=threads, mentions=model.mentions, min_score=model.min_score)
+    except NfetcError as error:
+        if not device.startswith("cuda"):
+            raise
+        raise NfetcError(f"A task on {platform.node()} cannot use its GPU, {device}. {error}") from None
     if typer.digest != model.digest:
         raise NfetcError("The model's folder changed while it was being sent to the workers. Run again.")
     return typer

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -25,6 +26,12 @@ if TYPE_CHECKING:
 @model_option
 @mentions_option
 @min_score_option
+@click.option(
+    "--types",
+    "types_file",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Your own types, one a line, for a model that reads type names.",
+)
 @threads_option
 @device_option
 @reading_options
@@ -35,6 +42,7 @@ def command(
     model: str | None,
     mentions: str,
     min_score: float | None,
+    types_file: Path | None,
     threads: int | None,
     device: str,
     options: ReadOptions,
@@ -45,9 +53,11 @@ def command(
     """
     from nfetc_core import Typer
     from nfetc_core.crawl import Tally, read_documents
+    from nfetc_core.datasets.type_files import read_types
     from nfetc_jobs import mention_output
 
-    typer = Typer.load(model, device=device, threads=threads, mentions=mentions, min_score=min_score)
+    types = read_types(types_file, paths_only=False) if types_file else None
+    typer = Typer.load(model, device=device, threads=threads, mentions=mentions, min_score=min_score, types=types)
     tally = Tally()
     documents = read_documents(inputs, options, tally=tally)
     problems = [f"{place}: {reason}" for reason, place in tally.problems.items()]

@@ -22,19 +22,9 @@ _WAITING = "Waiting for another nfetc command that is writing to this lake."
 
 
 @contextmanager
-def lock_date(lake: Lake, date: dt.date) -> Iterator[None]:
-    """On an object store this locks the whole lake: there, two drivers can overwrite each other's Delta commits."""
-    if storage.is_remote(lake.root):
-        with lease(lake.path("_locks")):
-            yield
-    else:
-        with _flock(lake, "lake", fcntl.LOCK_SH), _flock(lake, str(date), fcntl.LOCK_EX):
-            yield
-
-
-@contextmanager
 def lock_lake(lake: Lake) -> Iterator[None]:
-    with lease(lake.path("_locks")) if storage.is_remote(lake.root) else _flock(lake, "lake", fcntl.LOCK_EX):
+    """Writers take turns, whatever their dates: on a disk or on S3, two drivers can overwrite each other's commits."""
+    with lease(lake.path("_locks")) if storage.is_remote(lake.root) else _flock(lake):
         yield
 
 
@@ -52,8 +42,8 @@ def is_unfinished(lake: Lake, date: dt.date) -> bool:
 
 
 @contextmanager
-def _flock(lake: Lake, name: str, mode: int) -> Iterator[None]:
-    path = Path(lake.path("_locks")) / name
+def _flock(lake: Lake) -> Iterator[None]:
+    path = Path(lake.path("_lock"))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         file = path.open("a+")
@@ -61,10 +51,10 @@ def _flock(lake: Lake, name: str, mode: int) -> Iterator[None]:
         raise NfetcError(f"Cannot write to the lake {lake.root}: {error.strerror}.") from error
     with file:
         try:
-            fcntl.flock(file, mode | fcntl.LOCK_NB)
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             print(_WAITING, file=sys.stderr)
-            fcntl.flock(file, mode)
+            fcntl.flock(file, fcntl.LOCK_EX)
         yield
 
 

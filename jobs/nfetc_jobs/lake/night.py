@@ -20,12 +20,12 @@ from nfetc_core.errors import NfetcError
 from nfetc_jobs.lake import quality, staging
 from nfetc_jobs.lake.forgetting import Forgotten
 from nfetc_jobs.lake.ledger import FAILED, SUCCEEDED, Ledger, load_ledger
-from nfetc_jobs.lake.locks import is_unfinished, lock_date, lock_lake, publishing
+from nfetc_jobs.lake.locks import is_unfinished, lock_lake, publishing
 from nfetc_jobs.lake.pins import ModelChooser, Pin, same_results
 from nfetc_jobs.lake.plan import Totals, make_plan, total
 from nfetc_jobs.lake.publish import Publisher
 from nfetc_jobs.lake.tables import Lake, sql_is_in
-from nfetc_jobs.spark import count_task_slots, plain_worker_errors
+from nfetc_jobs.spark import count_task_slots, plain_errors
 
 _TABLES = ("records", "documents", "mentions", "quarantine", "runs")
 
@@ -40,12 +40,10 @@ def run_night(
     max_quarantined: float | None = None,
 ) -> dict[str, Any]:
     """Bring the date up to date with these files. Returns the run's summary."""
-    started = time.monotonic()
-    if not all(lake.has(table) for table in _TABLES):
-        with lock_lake(lake):
-            for table in _TABLES:
-                lake.create(table)
-    with lock_date(lake, date):
+    with lock_lake(lake):
+        started = time.monotonic()
+        for table in _TABLES:
+            lake.create(table)
         ledger = load_ledger(lake, date)
         run = _Run(lake, date, ledger, models, models.for_run(date, ledger.pin), command="run", started=started)
         with run.recording_failure():
@@ -55,7 +53,7 @@ def run_night(
 
 def backfill_night(lake: Lake, date: dt.date, *, models: ModelChooser) -> dict[str, Any] | None:
     """Retype the date's documents. Returns None where that model has typed them already."""
-    with lock_date(lake, date):
+    with lock_lake(lake):
         ledger = load_ledger(lake, date)
         pin = models.for_backfill(ledger.pin)
         if ledger.pin and same_results(pin, ledger.pin) and not is_unfinished(lake, date):
@@ -105,7 +103,9 @@ class _Run:
         if changed:
             with self._timed("read"):
                 arrivals = [(file, known[file.uri].arrival) for file in changed]
-                records = staging.parse(self.lake, self.date, self.run_id, arrivals, options, self.slots)
+                records = staging.parse_files(self.lake.spark, arrivals, options, self.slots)
+                # They count for nothing until `runs` says that this run succeeded.
+                records = records.withColumns({"crawl_date": F.lit(self.date), "run_id": F.lit(self.run_id)})
                 self.lake.append("records", self.forgotten.redact(records))
 
     def finish(self, *, max_quarantined: float | None = None) -> dict[str, Any]:
@@ -159,7 +159,7 @@ class _Run:
     @contextmanager
     def recording_failure(self) -> Iterator[None]:
         try:
-            with plain_worker_errors():
+            with plain_errors():
                 yield
         except Exception as error:
             with suppress(Exception):  # Spark itself may be gone, and the first error matters more

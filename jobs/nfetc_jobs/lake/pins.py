@@ -46,7 +46,8 @@ class ModelChooser:
         if not same_results(wanted, stored):
             raise NfetcError(
                 f"{date} was typed with {_describe(stored)}, and this run names {_describe(wanted)}. "
-                f"Leave those options out to keep the date's own, or retype it: nfetc backfill --from {date} --to {date}"
+                "Leave those options out to keep the date's own, or retype it: "
+                f"nfetc backfill --from {date} --to {date}"
             )
         return stored
 

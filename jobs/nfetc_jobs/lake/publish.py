@@ -54,7 +54,7 @@ class Publisher:
         mentions = self.lake.read("mentions", self.date)
         if not whole_date:
             mentions = mentions.join(self.plan.where("add_mentions"), "doc_id", "left_semi")
-        return Counter({name: count for name, count in mentions.groupBy("type").count().collect()})
+        return Counter({row.type: row["count"] for row in mentions.groupBy("type").count().collect()})
 
     def write_documents(self) -> None:
         self._change("documents", self._records_to("add_document"), add="add_document", drop="drop_document")

@@ -1,17 +1,14 @@
-"""Parses input files on the executors into `records`, where they count for nothing until their run succeeds."""
+"""Parses input files into records, on the executors."""
 
-import datetime as dt
 import heapq
 from functools import partial, reduce
 
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from nfetc_core.crawl.columnar import needed_columns
 from nfetc_core.crawl.listing import DELTA, InputFile
 from nfetc_core.crawl.records import ReadOptions
-from nfetc_jobs.lake.tables import Lake
 from nfetc_udfs.crawl import RECORD_SCHEMA, read_files, read_table_rows
 
 _BYTES_PER_TASK = 256 << 20
@@ -20,19 +17,18 @@ _COST_OF_OPENING = 4096  # in bytes
 Arrival = tuple[InputFile, int]
 
 
-def parse(lake: Lake, date: dt.date, run_id: str, files: list[Arrival], options: ReadOptions, slots: int) -> DataFrame:
+def parse_files(spark: SparkSession, files: list[Arrival], options: ReadOptions, slots: int) -> DataFrame:
     schema = from_arrow_schema(RECORD_SCHEMA)
     parts = []
     if tasks := share_out([(file, arrival) for file, arrival in files if file.format != DELTA], slots):
-        numbers = lake.spark.range(len(tasks), numPartitions=len(tasks))
+        numbers = spark.range(len(tasks), numPartitions=len(tasks))
         parts.append(numbers.mapInArrow(partial(read_files, tasks, options), schema))
     for file, arrival in files:
         if file.format == DELTA:
-            table = lake.spark.read.format("delta").load(file.uri)
+            table = spark.read.format("delta").load(file.uri)
             columns = ["`{}`".format(name.replace("`", "``")) for name in needed_columns(table.columns, options)]
             parts.append(table.select(columns).mapInArrow(partial(read_table_rows, file.uri, arrival, options), schema))
-    records = reduce(lambda some, more: some.unionByName(more), parts)
-    return records.withColumns({"crawl_date": F.lit(date), "run_id": F.lit(run_id)})
+    return reduce(lambda some, more: some.unionByName(more), parts)
 
 
 def share_out(files: list[Arrival], slots: int) -> list[list[Arrival]]:
