@@ -70,10 +70,8 @@ def main() -> None:
     sentences = tokenized_sentences(pa.RecordBatch.from_pylist(documents))
     every_pair = candidates(sentences, [])
     reachable = set(every_pair)
-    facts = {
-        code: [(str(n), it["h"], it["t"]) for n, record in enumerate(records) for it in record["labels"] if it["r"] == code]
-        for code in RELATIONS
-    }
+    labels = [(str(number), label) for number, record in enumerate(records) for label in record["labels"]]
+    facts = {code: [(doc_id, it["h"], it["t"]) for doc_id, it in labels if it["r"] == code] for code in RELATIONS}
 
     print("| Relation | Signature | Pairs removed | Relations kept | Relations |\n|---|---|--:|--:|--:|")
     rows = [(name, f"`{signature}`", [code]) for code, (name, signature) in RELATIONS.items()]
@@ -85,7 +83,7 @@ def main() -> None:
         print(f"| {name} | {shown} | {removed:.1%} | {recall:.1%} | {len(true):,} |")
     every_fact = list(chain.from_iterable(facts.values()))
     share = sum(fact in reachable for fact in every_fact) / len(every_fact)
-    print(f"\n{len(every_pair):,} pairs. {share:.1%} of the {len(every_fact):,} relations join names that share a sentence.")
+    print(f"\n{len(every_pair):,} pairs. Of {len(every_fact):,} relations, {share:.1%} join names in one sentence.")
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ def serving(command, *, ready_url, log, **options):
             list(map(str, command)), stdout=output, stderr=output, start_new_session=True, **options
         )
     try:
-        deadline = time.monotonic() + 180
+        deadline = time.monotonic() + 600
         while not _answers(ready_url):
             assert server.poll() is None and time.monotonic() < deadline, log.read_text()
             time.sleep(0.2)

@@ -1,12 +1,13 @@
 """Judging a version, recording the verdict, and moving the alias."""
 
 import json
+import sys
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
-from nfetc_core.bundle import checksum
+from nfetc_core.bundle import checksum, verify
 from nfetc_core.datasets import read_examples
 from nfetc_core.errors import NfetcError
 from nfetc_jobs.gate.checks import Check, run_checks
@@ -41,6 +42,10 @@ def promote(version: str, data: Path, policy: Policy, *, device: str = "cpu") ->
     champion = current_champion()
     if champion == version:
         return Verdict("already champion", version, champion, [], [])
+    fingerprint = checksum(data)
+    seen = any(source.sha256 == fingerprint for source in verify(candidate.path).sources)
+    if seen:
+        print(f"Warning: version {version} was trained on {data}, which flatters it here.", file=sys.stderr)
 
     old = None if champion is None else measure(resolve_model(version_uri(champion)).path, examples, device=device)
     checks = run_checks(measure(candidate.path, examples, device=device), old, policy)
@@ -52,7 +57,7 @@ def promote(version: str, data: Path, policy: Policy, *, device: str = "cpu") ->
         "verdict": verdict.verdict,
         "reasons": "; ".join(reasons or map(str, checks)),
         "compared_with": champion or "none",
-        "data": f"{data.name} sha256:{checksum(data)}",
+        "data": f"{data.name} sha256:{fingerprint}" + (", which it was trained on" if seen else ""),
         "policy": json.dumps(asdict(policy)),
         "time": datetime.now(UTC).isoformat(timespec="seconds"),
     }

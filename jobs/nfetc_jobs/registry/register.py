@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import nfetc_conf
 import nfetc_core
 from nfetc_core import bundle
+from nfetc_core.models.settings import ModelSettings, ProductionSettings
 from nfetc_jobs.registry.resolve import BUNDLE_ARTIFACT, DIGEST_TAG
 from nfetc_jobs.registry.store import MODEL_NAME, connect, open_store
 
@@ -40,10 +41,10 @@ def register_bundle(folder: Path, *, run_id: str | None = None) -> str:
             python_model=str(Path(__file__).with_name("pyfunc.py")),
             artifacts={
                 BUNDLE_ARTIFACT: str(shutil.copytree(folder, Path(staging, BUNDLE_ARTIFACT))),
-                "source": str(_copy_source(Path(staging, "source"))),
+                "source": str(_copy_source(Path(staging, "source"), manifest.model)),
             },
             signature=_signature(),
-            pip_requirements=_requirements(),
+            pip_requirements=_requirements(manifest.model),
         )
         with suppress(mlflow.MlflowException):  # It exists already; any other failure recurs in the next call.
             client.create_registered_model(MODEL_NAME)
@@ -57,19 +58,27 @@ def register_bundle(folder: Path, *, run_id: str | None = None) -> str:
     return str(version.version)
 
 
-def _copy_source(target: Path) -> Path:
+def _copy_source(target: Path, model: ModelSettings) -> Path:
     """The code that serving needs, so that MLflow never asks a package index for a package named nfetc."""
+    unneeded = ["__pycache__", nfetc_conf.RECIPES.name]
+    if model.has_detector:  # Any other borrows the starter's.
+        unneeded.append(nfetc_conf.STARTER.name)
     for package in (nfetc_core, nfetc_conf):
-        unneeded = shutil.ignore_patterns("__pycache__", nfetc_conf.STARTER.name, nfetc_conf.RECIPES.name)
-        shutil.copytree(package.__path__[0], target / package.__name__, ignore=unneeded)
+        shutil.copytree(package.__path__[0], target / package.__name__, ignore=shutil.ignore_patterns(*unneeded))
     return target
 
 
-def _requirements() -> list[str]:
+def _requirements(model: ModelSettings) -> list[str]:
+    """What nfetc needs, at the versions installed here, and the extra that this family of models runs on."""
     from packaging.requirements import Requirement
 
-    required = map(Requirement, metadata.requires("nfetc") or [])
-    return [f"{entry.name}=={metadata.version(entry.name)}" for entry in required if entry.marker is None]
+    extra = "" if isinstance(model, ProductionSettings) else "torch"
+    extra = "transformers" if getattr(model, "encoder", None) else extra
+    required = [Requirement(line) for line in metadata.requires("nfetc") or []]
+    return [
+        *(f"{it.name}=={metadata.version(it.name)}" for it in required if it.marker is None),
+        *(f"{it.name}{it.specifier}" for it in required if it.marker and it.marker.evaluate({"extra": extra})),
+    ]
 
 
 def _signature() -> "ModelSignature":

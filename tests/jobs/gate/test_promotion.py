@@ -12,6 +12,7 @@ import pytest
 from deltalake import DeltaTable
 from mlflow import MlflowClient, MlflowException
 
+import nfetc_conf
 from nfetc_core.errors import NfetcError
 from nfetc_jobs.registry.champion import crown, current_champion
 from tests.command_line import nfetc, nfetc_json
@@ -87,6 +88,12 @@ def test_a_better_model_is_promoted_and_can_be_rolled_back(client):
     assert current_champion() == WORSE
 
 
+def test_judging_a_model_on_its_own_training_data_is_pointed_out(client):
+    data = nfetc_conf.RECIPES / "tiny" / "train.jsonl"
+    assert "was trained on" in nfetc("promote", WORSE, "--data", data, "--min-speed", 0, "--floor", 0).stderr
+    assert "which it was trained on" in tags(client, WORSE)["nfetc.gate.data"]
+
+
 def test_rollbacks_walk_back_through_every_champion_and_then_stop(client):
     assert "no champion" in nfetc("rollback", exit_code=2).stderr
     for version in (WORSE, BETTER, WORSE, SAME_AS_BETTER):
@@ -137,16 +144,8 @@ def test_an_alias_moved_in_mid_run_leaves_one_version_in_the_output(server, clie
     mover = threading.Thread(target=move_once_the_run_has_looked, args=[lookups()])
     mover.start()
     try:
-        nfetc(
-            "run",
-            DEMO / "articles.jsonl",
-            "--lake",
-            tmp_path,
-            "--date",
-            "2025-03-01",
-            "--model",
-            "models:/nfetc@champion",
-        )
+        night = ["--lake", tmp_path, "--date", "2025-03-01"]
+        nfetc("run", DEMO / "articles.jsonl", *night, "--model", "models:/nfetc@champion")
     finally:
         finished.set()
         mover.join()

@@ -13,7 +13,7 @@ import pytest
 from nfetc_core import Typer
 from nfetc_core.errors import NfetcError
 from nfetc_jobs.registry import connect, register_bundle, resolve_model
-from tests.command_line import nfetc
+from tests.command_line import nfetc, nfetc_json
 from tests.loopback import free_port, serving
 
 TEXTS = ["🚀 Angela Merkel flew to Paris.", "", "Toyota will build a plant in Poland."]
@@ -48,6 +48,7 @@ def test_the_logged_model_has_no_pickle_and_asks_no_index_for_nfetc(store):
     requirements = next(path for path in files if path.name == "requirements.txt").read_text()
     assert "numba==" in requirements
     assert "nfetc" not in requirements
+    assert "torch" not in requirements
 
 
 def test_the_pyfunc_gives_each_row_the_typers_mentions(store, starter):
@@ -58,22 +59,14 @@ def test_the_pyfunc_gives_each_row_the_typers_mentions(store, starter):
     assert answers[0][0]["text"] == "Angela Merkel"
 
 
-def test_mlflow_serves_the_model(store, starter, tmp_path):
+@pytest.mark.parametrize("manager", ["local", pytest.param("uv", marks=pytest.mark.slow)])
+def test_mlflow_serves_the_model(store, starter, tmp_path, manager):
+    """With `uv`, MLflow builds an environment that has no nfetc."""
     port = free_port()
-    command = [
-        "mlflow",
-        "models",
-        "serve",
-        "-m",
-        "models:/nfetc/1",
-        "--env-manager",
-        "local",
-        "-h",
-        "127.0.0.1",
-        "-p",
-        port,
-    ]
+    command = ["mlflow", "models", "serve", "-m", "models:/nfetc/1", "--env-manager", manager]
+    command += ["--host", "127.0.0.1", "--port", port]
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    environment["MLFLOW_ENV_ROOT"] = str(tmp_path / "environments")
     url, body = f"http://127.0.0.1:{port}", json.dumps({"dataframe_records": [{"text": TEXTS[0]}]}).encode()
     with serving(command, ready_url=f"{url}/ping", log=tmp_path / "serve.log", env=environment, cwd=tmp_path):
         request = urllib.request.Request(f"{url}/invocations", body, {"Content-Type": "application/json"})
@@ -90,6 +83,17 @@ def test_a_bundle_is_logged_to_its_training_run_without_ending_it(store, tiny_bu
     assert client.get_run(run).info.status == "RUNNING"
     digest = resolve_model(str(tiny_bundle)).digest
     assert resolve_model("models:/nfetc/latest").digest == resolve_model(f"runs:/{run}/model").digest == digest
+
+
+@pytest.mark.slow
+def test_a_model_without_a_detector_is_logged_with_torch_and_the_starter(store):
+    (store / "paper.toml").write_text('extends = "tiny"\n[model]\narchitecture = "paper"\nstate_width = 8\n')
+    version = nfetc_json("train", store / "paper.toml", "--set", "training.epochs=1")["version"]
+    folder = Path(mlflow.artifacts.download_artifacts(f"models:/nfetc/{version}"))
+    assert "torch" in (folder / "requirements.txt").read_text()
+    assert (folder / "artifacts" / "source" / "nfetc_conf" / "starter" / "manifest.json").exists()
+    (mentions,) = mlflow.pyfunc.load_model(folder).predict(pd.DataFrame({"text": TEXTS[:1]}))["mentions"]
+    assert [mention["text"] for mention in mentions] == ["Angela Merkel", "Paris"]
 
 
 def test_a_corrupt_bundle_registers_nothing(store, tiny_bundle, tmp_path):

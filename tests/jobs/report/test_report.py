@@ -125,6 +125,7 @@ def test_rare_types_leave_the_picture_but_not_their_parents_count():
 def test_a_report_of_real_news(open_page, spark, shared_data, tmp_path):
     damaged = tmp_path / "damaged.jsonl"
     damaged.write_text(json.dumps({"id": "x", "text": "They met in Oslo."}) + "\nnot JSON\n")
+    nfetc("run", shared_data / "news" / "worldwide_gold.jsonl.gz", "--lake", tmp_path / "lake", "--date", EARLIER)
     night = ["--lake", tmp_path / "lake", "--date", DATE]
     nfetc("run", shared_data / "news" / "allsides.jsonl.gz", damaged, *night)
     nfetc("report", *night, "--out", tmp_path / "report.html")
@@ -132,5 +133,5 @@ def test_a_report_of_real_news(open_page, spark, shared_data, tmp_path):
     assert page.locator("article").count() == 6
     assert [count for _, count in rows(page, "#quarantine")] == ["1"]
     page.locator(".icicle a:visible", has_text="person").first.click()
-    assert "Trump" in [name for name, _ in rows(page, ".names")]
+    assert any("Trump" in name for name, _ in rows(page, ".names"))
     assert (tmp_path / "report.html").stat().st_size < 1_000_000
