@@ -1,12 +1,16 @@
 """The tools that users would otherwise choose, each set up for speed."""
 
+import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 BERT = "dslim/bert-base-NER"
 
 
+@cache
 def load_spacy() -> Any:
     """en_core_web_lg with only its NER. NFETC_SPACY_MODEL names another copy of it."""
     import spacy
@@ -22,3 +26,37 @@ def load_bert(device: str = "cpu") -> Callable[[list[str]], list[list[dict[str, 
     dtype = "float32" if device == "cpu" else "float16"
     recognise = pipeline("ner", model=BERT, aggregation_strategy="first", stride=16, device=device, dtype=dtype)
     return lambda texts: list(recognise(texts, batch_size=1 if device == "cpu" else 128))
+
+
+def spacy_udf() -> Any:
+    import pandas as pd
+    from pyspark.sql.functions import pandas_udf
+
+    def entities(batches: Iterator[pd.Series]) -> Iterator[pd.Series]:
+        for texts in batches:
+            documents = load_spacy().pipe(texts, batch_size=4)
+            yield pd.Series([[(e.start_char, e.end_char, e.text, e.label_) for e in doc.ents] for doc in documents])
+
+    return pandas_udf(entities, "array<struct<start:int,end:int,text:string,type:string>>")  # type: ignore[call-overload]
+
+
+def paper_udf(bundle: Path) -> Any:
+    """One BiLSTM pass for each mention, in plain PyTorch: from a text and its spans as JSON, to their types."""
+    import numpy as np
+    from pyspark.ml.functions import predict_batch_udf
+    from pyspark.sql.types import StringType
+
+    def load() -> Callable[..., Any]:
+        from nfetc_core import Typer
+
+        typer = Typer.load(bundle, "cpu", 1)
+
+        def predict(texts: Any, spans: Any) -> Any:
+            types: list[list[str]] = [[] for _ in texts]
+            for row in typer.type_spans(texts.tolist(), map(json.loads, spans)).select(["doc_id", "type"]).to_pylist():
+                types[int(row["doc_id"])].append(row["type"])
+            return np.array([" ".join(some) for some in types], object)
+
+        return predict
+
+    return predict_batch_udf(load, return_type=StringType(), batch_size=32)

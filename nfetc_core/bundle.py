@@ -30,7 +30,7 @@ class Provenance(Settings):
 class Thresholds(Settings):
     min_score: Share = 0.0  # a less probable type gives way to its parent, or leaves the set
     beta: float = 0.0  # the ancestors' weight at prediction
-    phrase_score: Share = 0.5  # the probability from which a nominal or pronoun is reported
+    phrase_score: Share = 0.4  # the probability from which a nominal or pronoun is reported
 
 
 class Manifest(Settings):

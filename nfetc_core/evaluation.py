@@ -2,13 +2,21 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import accumulate
 
+import numpy as np
+
+from nfetc_core.compiled import Array
 from nfetc_core.errors import NfetcError
 from nfetc_core.hierarchy import ANY_DESCENDANT, terminals, with_ancestors
 from nfetc_core.inference.typer import Typer
-from nfetc_core.metrics import calibration_error, count_scores, set_scores
+from nfetc_core.metrics import TypeSets, calibration_error, count_scores, macro_scores, mean_reciprocal_rank, set_scores
+from nfetc_core.models.settings import UltraFineSettings
 from nfetc_core.records import Example, Mention
+from nfetc_core.schemas import KINDS
 from nfetc_core.text import join_tokens
+
+_GRANULARITIES = ("general", "fine", "ultra_fine")
 
 
 @dataclass(frozen=True)
@@ -57,16 +65,42 @@ def evaluate(typer: Typer, examples: Iterable[Example]) -> Evaluation:
         for name, score in list(zip(types, scores, strict=True))[-1 if types[-1] in aliases else 0 :]
     ]
     scores = set_scores(gold, predicted) | {"calibration_error": calibration_error(*zip(*claims, strict=True))}
+    if typer.manifest.model.multilabel:
+        scores |= _ultra_fine_scores(typer, mentions, gold, predicted, typer.probabilities(texts, spans))
     exhaustive = [index for index, example in enumerate(examples) if example.exhaustive]
     if exhaustive and typer.manifest.model.has_detector:
         truth = {
             (str(index), *span): mention
             for index in exhaustive
             for span, mention in zip(spans[index], examples[index].mentions, strict=True)
+            if mention.kind == "named" or typer.mentions == "all"
         }
         scores |= _span_scores(typer, {str(index): texts[index] for index in exhaustive}, truth, aliases)
     sentence = [index for index, example in enumerate(examples) for _ in example.mentions]
     return Evaluation(scores, gold, predicted, sentence, mentions, claims)
+
+
+def _ultra_fine_scores(
+    typer: Typer, mentions: list[Mention], gold: TypeSets, predicted: TypeSets, probabilities: Array
+) -> dict[str, float]:
+    """Choi et al.'s measures: overall, within each granularity, and for each kind of mention."""
+    settings, column = typer.manifest.model, {name: at for at, name in enumerate(typer.types)}
+    assert isinstance(settings, UltraFineSettings)
+    ranks = [
+        [1 + np.count_nonzero(row > row[column[name]]) if name in column else np.inf for name in truth]
+        for row, truth in zip(probabilities, gold, strict=True)
+    ]
+    overall = macro_scores(gold, predicted)
+    scores = {"precision": overall["precision"], "recall": overall["recall"], "mrr": mean_reciprocal_rank(ranks)}
+    sizes = settings.sizes(len(column))
+    for name, end, size in zip(_GRANULARITIES, accumulate(sizes), sizes, strict=False) if len(sizes) == 3 else ():
+        within = frozenset(typer.types[end - size : end])
+        part = macro_scores([truth & within for truth in gold], [guess & within for guess in predicted])
+        scores |= {f"{name}_{measure}": value for measure, value in part.items()}
+    for kind in KINDS:
+        if chosen := [at for at, mention in enumerate(mentions) if mention.kind == kind]:
+            scores[f"{kind}_f1"] = macro_scores([gold[at] for at in chosen], [predicted[at] for at in chosen])["f1"]
+    return scores
 
 
 def _comparable(types: list[str], mention: Mention, aliases: dict[str, str]) -> frozenset[str]:

@@ -10,6 +10,7 @@ class Mention:
     labels: tuple[str, ...]
     kind: str = "named"
     head: int | None = None  # the token that the phrase is about, where the data says
+    link: str | None = None  # the title of its entity's Wikipedia page
 
 
 @dataclass(frozen=True, slots=True)

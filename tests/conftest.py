@@ -5,6 +5,8 @@ import pytest
 from hypothesis import settings
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+# On a busy machine, torch's spinning threads would starve each other.
+os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
 

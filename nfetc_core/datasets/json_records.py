@@ -11,13 +11,20 @@ from nfetc_core.datasets.files import Lines
 from nfetc_core.datasets.kinds import guess_kind
 from nfetc_core.records import Example, Mention
 
+_OPTIONAL = ("kind", "head", "link")
+
+
+def to_json_line(example: Example) -> bytes:
+    """In AFET's form."""
+    return orjson.dumps(example)
+
 
 def read_json_lines(path: Path, lines: Lines) -> Iterator[Example]:
     for number, line in lines:
         if line.strip() and not line.startswith("#"):
             with located(path, number):
                 try:
-                    examples = _examples(orjson.loads(line))
+                    examples = from_record(orjson.loads(line))
                 except orjson.JSONDecodeError as error:
                     raise ValueError(f"expected one whole JSON record on this line: {error.msg}.") from error
             yield from examples
@@ -28,11 +35,11 @@ def read_json_array(path: Path, lines: Lines) -> Iterator[Example]:
         records = orjson.loads("\n".join(line for _, line in lines))
     for number, record in enumerate(records, 1):
         with located(path, f"record {number}"):
-            examples = _examples(record)
+            examples = from_record(record)
         yield from examples
 
 
-def _examples(record: dict[str, Any]) -> list[Example]:
+def from_record(record: dict[str, Any]) -> list[Example]:
     if "tokens" in record:
         return [_afet(record)]
     if "mention_span" in record:
@@ -44,7 +51,12 @@ def _examples(record: dict[str, Any]) -> list[Example]:
 
 def _afet(record: dict[str, Any]) -> Example:
     mentions = [
-        Mention(item["start"], item["end"], clean_labels(item["labels"]), item.get("kind", "named"), item.get("head"))
+        Mention(
+            item["start"],
+            item["end"],
+            clean_labels(item["labels"]),
+            **{k: item[k] for k in _OPTIONAL if item.get(k) is not None},
+        )
         for item in record["mentions"]
     ]
     return checked(record["tokens"], mentions, exhaustive=record.get("exhaustive", False), source=record.get("source"))

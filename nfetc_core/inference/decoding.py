@@ -84,7 +84,7 @@ class Decoder:
         return (chosen >= 0).sum(axis=1), chosen[chosen >= 0], scores[chosen >= 0]
 
     def _sets(self, probabilities: Array) -> tuple[Array, Array, Array]:
-        """Every type that reaches the threshold, or else the best one. The best comes last, as a path's terminal does."""
+        """The types that reach the threshold, or else the best one. The best comes last, like a path's terminal."""
         floor = np.minimum(probabilities.max(axis=1, keepdims=True), self.min_score)
         mentions, types = np.nonzero(probabilities >= floor)
         scores = probabilities[mentions, types]

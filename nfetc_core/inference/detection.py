@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from nfetc_core.compiled import Array, kernel
-from nfetc_core.inference.engine import Found
-from nfetc_core.models.tags import BEGIN, END, INSIDE, OUTSIDE, SINGLE
+from nfetc_core.compiled import Array, kernel, ranges
+from nfetc_core.inference.engine import NOMINAL, PRONOUN, Found
+from nfetc_core.models.tags import BEGIN, END, HEAD_CLASSES, INSIDE, NO_HEAD, OUTSIDE, POINTER_WIDTH, SINGLE
 
 
 @kernel
@@ -31,3 +31,37 @@ def find_names(tag_logits: Array, offsets: Array) -> Found:
     _viterbi(np.ascontiguousarray(tag_logits), offsets, tags)
     single = tags == SINGLE
     return Found.names(np.flatnonzero(single | (tags == BEGIN)), np.flatnonzero(single | (tags == END)) + 1)
+
+
+@kernel
+def _point(outputs: Array, distance_bias: Array, heads: Array, bounds: Array, name_of: Array, edges: Array) -> None:
+    for index, head in enumerate(heads):
+        for side in range(2):
+            step, query, best = 2 * side - 1, HEAD_CLASSES + 2 * side * POINTER_WIDTH, -1e30
+            room = bounds[index, 1] - head if side else head - bounds[index, 0] + 1
+            edges[index, side] = head
+            for distance in range(min(room, distance_bias.shape[1])):
+                token = head + step * distance
+                if distance + 1 < room and name_of[token] >= 0 and name_of[token] == name_of[token + step]:
+                    continue  # A phrase never ends in the middle of a name.
+                score = distance_bias[side, distance]
+                for unit in range(query, query + POINTER_WIDTH):
+                    score += outputs[head, np.uint64(unit)] * outputs[token, np.uint64(unit + POINTER_WIDTH)]
+                if score > best:
+                    best, edges[index, side] = score, token
+
+
+def add_phrases(names: Found, outputs: Array, distance_bias: Array, offsets: Array, threshold: float) -> Found:
+    """The names, and the nominals and pronouns whose head word is in no name, outermost first."""
+    name_of = np.full(len(outputs), -1)
+    name_of[ranges(names.first, names.end - names.first)] = np.repeat(
+        np.arange(len(names.first)), names.end - names.first
+    )
+    classes = np.ascontiguousarray(outputs[:, :HEAD_CLASSES].T)
+    odds = np.exp(np.minimum(classes[:NO_HEAD] - classes[NO_HEAD], 50)).sum(axis=0)
+    heads = np.flatnonzero((odds * (1 - threshold) > threshold) & (name_of < 0))
+    sentence, edges = np.searchsorted(offsets, heads, side="right"), np.empty((len(heads), 2), np.int64)
+    _point(outputs, distance_bias, heads, np.column_stack([offsets[sentence - 1], offsets[sentence]]), name_of, edges)
+    kinds = np.where(classes[PRONOUN, heads] > classes[NOMINAL, heads], PRONOUN, NOMINAL).astype(np.int8)
+    found = Found.joined([names, Found(edges[:, 0], edges[:, 1] + 1, kinds)])
+    return found[np.unique(found.first * (len(outputs) + 1) - found.end, return_index=True)[1]]

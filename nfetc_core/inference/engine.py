@@ -38,5 +38,5 @@ class Engine(Protocol):
     chunk_tokens: int  # how much it takes in one call
 
     def run(self, sentences: Sentences, given: Found | None) -> tuple[Found, Array]:
-        """The given spans, or else the detected ones, in order of their first token, and their (spans, types) logits."""
+        """The given or else the detected spans, in order of their first token, and their (spans, types) logits."""
         ...

@@ -13,7 +13,7 @@ _SHORT_NAME_IS_PERSON = 0.02  # below this, "Jordan" is not Michael Jordan howev
 
 @kernel
 def _link(documents: Array, first: Array, end: Array, words: Array, person: Array, entities: Array) -> None:
-    """Point each name at the first with the same words, and each lone word at the person whose name ends or starts so."""
+    """Point each name at the first with the same words, and a lone word at the person whose name starts or ends so."""
     start = 0
     while start < len(documents):
         stop = start + np.searchsorted(documents[start:], documents[start], side="right")
@@ -54,7 +54,7 @@ def _share(entities: Array, weights: Array, probabilities: Array, documents: Arr
 
 
 def merge_entities(tokens: Tokens, names: Found, documents: Array, probabilities: Array, person: Array) -> Array:
-    """Give each entity's mentions their mean probabilities, in place. Returns entity numbers, from 0 in each document."""
+    """Average the probabilities within each entity, in place. Returns entity numbers, from 0 in each document."""
     caseless = pc.utf8_lower(tokens.words).dictionary_encode().indices.to_numpy()
     entities, numbers = np.empty(len(documents), np.int64), np.empty(len(documents), np.int32)
     _link(documents, names.first, names.end, caseless[tokens.word_ids], person, entities)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nfetc_core.compiled import Array, inline, kernel
-from nfetc_core.inference.detection import find_names
+from nfetc_core.inference.detection import add_phrases, find_names
 from nfetc_core.inference.engine import Found
 from nfetc_core.inference.int8_lstm import Int8BiLSTM
 from nfetc_core.inference.integer_matmul import INPUT_RANGE, INPUT_ZERO
@@ -58,7 +58,7 @@ def _pool(
 class Int8Engine:
     chunk_tokens = 1 << 17
 
-    def __init__(self, weights: dict[str, Array], lexicon: Lexicon) -> None:
+    def __init__(self, weights: dict[str, Array], lexicon: Lexicon, *, phrase_score: float | None) -> None:
         weights = {name: values.astype(np.float32) for name, values in weights.items()}
 
         def layer(name: str) -> tuple[Array, Array]:
@@ -71,6 +71,13 @@ class Int8Engine:
             FloatLinear(*layer("token_output")),
         )
         self.hidden, self.output = Int8Linear(*layer("hidden"), relu=True), FloatLinear(*layer("output"))
+        self.phrase_score = phrase_score
+        if phrase_score is not None:
+            self.phrase_encoder = Int8BiLSTM(weights, prefix="phrases.encoder")
+            self.phrase_output, self.phrase_bias = (
+                Int8Linear(*layer("phrases.output")),
+                weights["phrases.distance_bias"],
+            )
 
     def run(self, sentences: Sentences, given: Found | None) -> tuple[Found, Array]:
         known = self.lexicon.features(sentences.words)
@@ -79,6 +86,9 @@ class Int8Engine:
         states = self.encoder(words, sentences.word_ids, sentences.offsets)
         per_token = self.token_output(self.token_hidden(states))
         found = find_names(per_token[:, :TAGS], sentences.offsets) if given is None else given
+        if given is None and self.phrase_score is not None:
+            both = np.concatenate([states, self.phrase_encoder(words, sentences.word_ids, sentences.offsets)], axis=1)
+            found = add_phrases(found, self.phrase_output(both), self.phrase_bias, sentences.offsets, self.phrase_score)
 
         sentence, vectors = sentences.containing(found.first), self.lexicon.vectors(known.own_rows)
         bounds = np.column_stack([sentences.offsets[sentence], found.first, found.end, sentences.offsets[sentence + 1]])

@@ -12,7 +12,7 @@ from nfetc_core.bundle import WEIGHTS_FILE, Manifest
 from nfetc_core.errors import NfetcError, require_extra
 from nfetc_core.inference.engine import Engine
 from nfetc_core.lexicon import Lexicon
-from nfetc_core.models.settings import ProductionSettings
+from nfetc_core.models.settings import ProductionSettings, TypeNameSettings
 
 
 def _count_gpus() -> int:
@@ -41,12 +41,30 @@ def choose_device(device: str) -> str:
     return device
 
 
-def load_engine(folder: Path, manifest: Manifest, *, device: str, fast: bool, threads: int) -> Engine:
+def load_engine(
+    folder: Path,
+    manifest: Manifest,
+    *,
+    device: str,
+    fast: bool,
+    threads: int,
+    phrases: bool,
+    types: tuple[str, ...] | None,
+) -> Engine:
     lexicon, settings = Lexicon.load(folder), manifest.model
+    if phrases and not settings.has_phrase_detector:
+        raise NfetcError(
+            f"The model '{manifest.name}' detects only names. To detect all, train it with model.phrase_width."
+        )
+    if types and not isinstance(settings, TypeNameSettings):
+        raise NfetcError(
+            f"The model '{manifest.name}' has fixed types. Only a type-names model (recipe ufet) takes new ones."
+        )
+    phrase_score = manifest.thresholds.phrase_score if phrases else None
     if fast and device == "cpu" and isinstance(settings, ProductionSettings) and settings.encoder is None:
         from nfetc_core.inference.int8_engine import Int8Engine
 
-        return Int8Engine(load_file(folder / WEIGHTS_FILE), lexicon)
+        return Int8Engine(load_file(folder / WEIGHTS_FILE), lexicon, phrase_score=phrase_score)
     require_extra("torch")
     import torch
 
@@ -54,4 +72,10 @@ def load_engine(folder: Path, manifest: Manifest, *, device: str, fast: bool, th
     from nfetc_core.models.families import load_model
 
     torch.set_num_threads(threads)
-    return TorchEngine(load_model(folder, manifest, lexicon), lexicon, device=device, types=len(manifest.types))
+    return TorchEngine(
+        load_model(folder, manifest, lexicon, types=types),
+        lexicon,
+        device=device,
+        types=len(types or manifest.types),
+        phrase_score=phrase_score,
+    )

@@ -9,7 +9,7 @@ import pyarrow as pa
 from nfetc_core.compiled import Array, runs_within
 from nfetc_core.errors import NfetcError
 from nfetc_core.inference.decoding import Decoder
-from nfetc_core.inference.engine import Engine, Found
+from nfetc_core.inference.engine import NAMED, Engine, Found
 from nfetc_core.inference.entities import merge_entities
 from nfetc_core.inference.given_spans import GivenSpans
 from nfetc_core.schemas import KINDS, MENTION_SCHEMA
@@ -52,7 +52,12 @@ class Pipeline:
         texts = np.searchsorted(tokens.text_offsets, found.first, side="right") - 1
         documents, field = np.divmod(texts, len(fields))
         probabilities = self.decoder.probabilities(logits)
-        entities = merge_entities(tokens, found, documents, probabilities, self.decoder.person_scores(probabilities))
+        named, numbers = found.kinds == NAMED, np.zeros(len(documents), np.int32)
+        of_names = probabilities[named]
+        numbers[named] = merge_entities(
+            tokens, found[named], documents[named], of_names, self.decoder.person_scores(of_names)
+        )
+        probabilities[named], entities = of_names, pa.array(numbers, mask=~named)
         columns = _places(tokens, sentences, found, texts, tokens.starts[found.first], tokens.ends[found.end - 1])
         columns |= {"doc_id": ids.take(documents), "field": pa.array(fields.keys()).take(field), "entity": entities}
         return pa.RecordBatch.from_pydict(columns | self.decoder.columns(probabilities), MENTION_SCHEMA)

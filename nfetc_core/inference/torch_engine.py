@@ -5,11 +5,12 @@ import torch
 
 from nfetc_core.compiled import Array, offsets_of, ranges, runs_within
 from nfetc_core.errors import NfetcError
-from nfetc_core.inference.detection import find_names
+from nfetc_core.inference.detection import add_phrases, find_names
 from nfetc_core.inference.engine import Found
 from nfetc_core.lexicon import Lexicon
 from nfetc_core.models.batch import Batch, Spans
 from nfetc_core.models.layers import TypingModel
+from nfetc_core.models.production import Encoded, ProductionModel
 from nfetc_core.text import Sentences
 
 _CPU_BATCH_TOKENS, _CUDA_BATCH_TOKENS = 1 << 11, 1 << 17
@@ -17,9 +18,11 @@ _TOKENS_PER_SPAN = 4  # bounds the spans scored at once, since each takes a copy
 
 
 class TorchEngine:
-    def __init__(self, model: TypingModel, lexicon: Lexicon, *, device: str, types: int) -> None:
+    def __init__(
+        self, model: TypingModel, lexicon: Lexicon, *, device: str, types: int, phrase_score: float | None
+    ) -> None:
         self.device, self.lexicon, self.types = torch.device(device), lexicon, types
-        self.model = model.to(self.device)
+        self.model, self.phrase_score = model.to(self.device), phrase_score
         self.batch_tokens = _CPU_BATCH_TOKENS if self.device.type == "cpu" else _CUDA_BATCH_TOKENS
         self.chunk_tokens = 8 * self.batch_tokens
 
@@ -60,10 +63,22 @@ class TorchEngine:
             batch = Batch.of(sentences, self.lexicon, self.device)
             encoded = self.model.encode(batch)
             if found is None:
-                found = find_names(encoded.tag_logits[batch.mask].float().cpu().numpy(), sentences.offsets)
+                found = self._detect(encoded, sentences.offsets)
             logits = []
             for start in range(0, len(found.first), most_spans):
                 some = found[start : start + most_spans]
                 spans = Spans.of(sentences, some.first, some.end, self.device)
-                logits.append(self.model.type_logits(encoded, spans).float().cpu().numpy())
+                logits.append(_to_numpy(self.model.type_logits(encoded, spans)))
         return found, logits
+
+    def _detect(self, encoded: Encoded, offsets: Array) -> Found:
+        names = find_names(_to_numpy(encoded.tag_logits[encoded.batch.mask]), offsets)
+        if self.phrase_score is None:
+            return names
+        assert isinstance(self.model, ProductionModel) and self.model.phrases is not None
+        outputs = _to_numpy(self.model.phrase_outputs(encoded)[encoded.batch.mask])
+        return add_phrases(names, outputs, _to_numpy(self.model.phrases.distance_bias), offsets, self.phrase_score)
+
+
+def _to_numpy(values: torch.Tensor) -> Array:
+    return values.detach().float().cpu().numpy()

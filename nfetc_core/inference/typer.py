@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path
@@ -29,8 +29,10 @@ _OUTPUT_ROWS = 1 << 15
 class Typer:
     """Finds and types mentions. One instance may be called from several threads."""
 
-    def __init__(self, manifest: bundle.Manifest, pipeline: Pipeline, *, threads: int = 1) -> None:
-        self.manifest, self.pipeline, self.threads = manifest, pipeline, threads
+    def __init__(
+        self, manifest: bundle.Manifest, pipeline: Pipeline, *, threads: int = 1, mentions: str = "named"
+    ) -> None:
+        self.manifest, self.pipeline, self.threads, self.mentions = manifest, pipeline, threads, mentions
         self.types, self.digest = manifest.types, manifest.digest
 
     @classmethod
@@ -42,6 +44,7 @@ class Typer:
         *,
         mentions: str = "named",
         min_score: float | None = None,
+        types: Iterable[str] | None = None,
         fast: bool = True,
     ) -> "Typer":
         """`model` is a bundle folder, an MLflow URI or "starter". `fast=False` runs the plain model on a CPU."""
@@ -53,16 +56,26 @@ class Typer:
             raise NfetcError(f"threads must be at least 1, not {threads}.")
         threads, device = threads or _count_cores(), choose_device(device)
 
-        def open_bundle(name: str | Path | None) -> tuple[bundle.Manifest, Engine]:
+        def open_bundle(
+            name: str | Path | None, types: tuple[str, ...] | None = None
+        ) -> tuple[bundle.Manifest, Engine]:
             folder = bundle.locate(name)
             manifest = bundle.verify(folder)
-            return manifest, load_engine(folder, manifest, device=device, fast=fast, threads=threads)
+            phrases = mentions == "all" and manifest.model.has_detector
+            return manifest, load_engine(
+                folder, manifest, device=device, fast=fast, threads=threads, phrases=phrases, types=types
+            )
 
-        manifest, engine = open_bundle(model)
+        own_types = None if types is None else tuple(dict.fromkeys(as_strings(types, what="types").to_pylist()))
+        if own_types is not None and not (own_types and all(name.strip() for name in own_types)):
+            raise NfetcError("types must name at least one type, and none may be blank.")
+        manifest, engine = open_bundle(model, own_types)
+        manifest = manifest.model_copy(update={"types": own_types or manifest.types})
         borrowed = None if manifest.model.has_detector else cache(lambda: open_bundle("starter")[1])
         pipeline = Pipeline(engine, Decoder(manifest, min_score=min_score), borrowed_detector=borrowed)
         # On a CPU torch spreads each batch over the threads itself.
-        return cls(manifest, pipeline, threads=threads if isinstance(engine, Int8Engine) or device != "cpu" else 1)
+        own_threads = threads if isinstance(engine, Int8Engine) or device != "cpu" else 1
+        return cls(manifest, pipeline, threads=own_threads, mentions=mentions)
 
     def type_texts(self, texts: Texts, *, ids: Texts | None = None, titles: Texts | None = None) -> pa.Table:
         """Every mention, in document order. `doc_id` is the text's id, or else its position."""

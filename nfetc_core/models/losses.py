@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 _TINY = 1e-12
 
@@ -26,3 +27,14 @@ def candidate_loss(logits: Tensor, candidates: Tensor, *, ancestors: Tensor, bet
 def tag_loss(logits: Tensor, allowed: Tensor) -> Tensor:
     """-log of the probability of the tags that a token may have: 0 where nothing is known. (..., tags) -> (...)."""
     return -((logits.float().softmax(dim=-1) * allowed).sum(dim=-1) + _TINY).log()
+
+
+def multitask_loss(logits: Tensor, targets: Tensor, *, sizes: list[int], positive_weight: float = 1.0) -> Tensor:
+    """Binary cross-entropy, summed over each granularity in which a mention has a label.
+
+    (mentions, types) -> (mentions,). `sizes` splits the types into granularities. With only one, this is the plain loss.
+    """
+    weight = logits.new_tensor(positive_weight, dtype=torch.float32)
+    losses = functional.binary_cross_entropy_with_logits(logits.float(), targets, pos_weight=weight, reduction="none")
+    parts = zip(losses.split(sizes, dim=-1), targets.split(sizes, dim=-1), strict=True)
+    return torch.stack([loss.sum(dim=-1) * labels.any(dim=-1) for loss, labels in parts]).sum(dim=0)

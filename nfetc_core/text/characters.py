@@ -134,3 +134,11 @@ def count_words(texts: Texts) -> Array:
     counts = np.empty(len(strings), np.int64)
     _count_words(*utf8_buffers(strings), character_tables()[0], counts)
     return counts
+
+
+def plain_form(text: str) -> str:
+    """The text as the model sees its characters."""
+    if text.isascii():
+        return text
+    classes, plain = character_tables()
+    return "".join(chr(plain[ord(sign)]) for sign in text if classes[ord(sign)] not in (INVISIBLE, MARK))

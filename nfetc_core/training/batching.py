@@ -36,18 +36,28 @@ class Batcher:
     def plan(self, epoch: int) -> list[Array]:
         """The sentences of each batch."""
         settings, random = self.recipe.training, np.random.default_rng([self.recipe.seed, epoch])
-        repeats = np.array([source.repeat for source in self.recipe.train])[self.corpus.source] * self.useful
+        by_source = np.array(
+            [(source.repeat, source.repeat * source.repeat_exhaustive) for source in self.recipe.train]
+        )
+        repeats = by_source[self.corpus.source, self.corpus.exhaustive.astype(int)] * self.useful
         chosen = np.repeat(np.arange(len(repeats)), (repeats + random.random(len(repeats))).astype(np.int64))
         chosen = random.permutation(chosen)
+        if not settings.take_turns:
+            return self._cut(chosen, random)
+        cut = [
+            self._cut(chosen[self.corpus.source[chosen] == source], random) for source in range(len(self.recipe.train))
+        ]
+        turns = [((turn + 0.5) / len(batches), batch) for batches in cut for turn, batch in enumerate(batches)]
+        return [batch for _, batch in sorted(turns, key=lambda turn: turn[0])]
+
+    def _cut(self, chosen: Array, random: np.random.Generator) -> list[Array]:
+        settings = self.recipe.training
         if settings.batch_mentions:
-            batches = [
-                chosen[slice(*run)] for run in runs_within(offsets_of(self.typed[chosen]), settings.batch_mentions)
-            ]
+            sizes, budget = self.typed, settings.batch_mentions
         else:
+            sizes, budget = self.lengths, settings.batch_tokens
             chosen = chosen[np.argsort(self.lengths[chosen] * random.uniform(0.95, 1.05, len(chosen)))]
-            batches = [
-                chosen[slice(*run)] for run in runs_within(offsets_of(self.lengths[chosen]), settings.batch_tokens)
-            ]
+        batches = [chosen[slice(*run)] for run in runs_within(offsets_of(sizes[chosen]), budget)]
         return [batches[index] for index in random.permutation(len(batches))]
 
     def lesson(self, chosen: Array, random: np.random.Generator) -> Lesson:

@@ -17,10 +17,12 @@ from nfetc_core.hierarchy import Hierarchy, with_ancestors
 from nfetc_core.records import Example, Mention
 from nfetc_core.training.corpus import Corpus, Labeller
 from nfetc_core.training.labels import NO_MENTION, NO_TYPE, LabelSets
+from nfetc_core.training.noun_types import extend_noun_map
 from nfetc_core.training.recipe import Recipe, Source, data_path
 
 _SPLIT_SEED = 0  # The split stays the same whatever the run's seed.
 _MOST_HELD_OUT = 2000
+_HIDDEN = "thing"
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class TrainingData:
         if not (corpus.mentions["labels"] != NO_TYPE).any():
             raise NfetcError(
                 f"No training label is one of the model's types, such as {hierarchy.types[0]}. "
-                f"The data has {', '.join(list(labels.dropped)[:3]) or 'none'}. Set `types`, or give the source a `map`."
+                f"The data has {', '.join(list(labels.dropped)[:3]) or 'none'}. Set `types`, or a source's `map`."
             )
         if not dev and not held_out:
             raise NfetcError("There are too few training sentences to hold some out. Name a file with --dev.")
@@ -131,11 +133,17 @@ def _types_in(recipe: Recipe, data: Path) -> list[str]:
 def _examples(source: Source, data: Path, held_out: list[Example], share: float) -> Iterator[Example]:
     """A source's examples, less the share that goes to `held_out`, spread evenly over the file."""
     type_map, credit, start = _type_map(source, data), 0.0, len(held_out)
+    chance = random.Random(_SPLIT_SEED).random
     for example in read_examples(data_path(source.path, data)):
         if source.only and example.source != source.only:
             continue
         if source.exhaustive is not None:
             example = replace(example, exhaustive=source.exhaustive)
+        if source.hide_heads and chance() < source.hide_heads:
+            heads = {mention.head for mention in example.mentions}
+            example = replace(
+                example, tokens=[_HIDDEN if at in heads else token for at, token in enumerate(example.tokens)]
+            )
         credit += share * bool(example.mentions)
         if credit < 0.999 or len(held_out) - start >= _MOST_HELD_OUT:
             yield example
@@ -146,13 +154,23 @@ def _examples(source: Source, data: Path, held_out: list[Example], share: float)
 
 def _labeller(source: Source, recipe: Recipe, data: Path, labels: LabelSets) -> Labeller:
     type_map = _type_map(source, data)
+    if source.hypernyms:
+        type_map = extend_noun_map(type_map, labels.hierarchy, read_examples(data_path(source.hypernyms, data)))
     relabellings = [
         (rule, {word.lower() for _, word in read_entries(data_path(rule.words, data))}) for rule in recipe.relabel
     ]
+    by_head = read_type_map(data_path(source.head_words, data)) if source.head_words else {}
     resolve = cache(lambda names: labels.resolve(names, type_map))
 
     def label(example: Example, mention: Mention) -> int:
         names = mention.labels
+        if by_head and mention.kind == "nominal" and mention.head is not None:
+            head, open_ended = (
+                example.tokens[mention.head].lower(),
+                tuple(name[:-2] for name in mapped(names, type_map) if name.endswith("/*")),
+            )
+            finer = by_head.get(head) or by_head.get(head.removesuffix("s"), ())
+            names = tuple(name for name in finer if name.startswith(open_ended)) or names
         for rule, words in relabellings:
             text = " ".join(example.tokens[mention.start : mention.end]).lower()
             if text in words and not set(mapped(names, type_map)).isdisjoint(rule.labelled):

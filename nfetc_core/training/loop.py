@@ -28,9 +28,14 @@ class Epoch:
 class Loop:
     def __init__(self, model: TypingModel, batcher: Batcher, objective: Objective) -> None:
         self.model, self.batcher, self.objective, self.settings = model, batcher, objective, objective.training
-        self.optimiser = torch.optim.AdamW(
-            model.parameters(), self.settings.learning_rate, weight_decay=self.settings.weight_decay, fused=True
-        )
+        groups = [
+            {
+                "params": [w for name, w in model.named_parameters() if name.startswith("pretrained.") == pretrained],
+                "peak": peak,
+            }
+            for pretrained, peak in ((False, self.settings.learning_rate), (True, self.settings.encoder_learning_rate))
+        ]
+        self.optimiser = torch.optim.AdamW(groups, weight_decay=self.settings.weight_decay, fused=True)
         self.scaler = torch.amp.GradScaler(enabled=objective.device.type == "cuda")
         self.state: dict[str, Any] = {"epoch": 0, "best_epoch": 0, "best_score": -1.0, "best_weights": None}
 
@@ -63,7 +68,7 @@ class Loop:
         batches, total, tokens, started = self.batcher.plan(epoch), torch.zeros(()), 0, time.perf_counter()
         for step, chosen in enumerate(batches):
             for group in self.optimiser.param_groups:
-                group["lr"] = self._rate((epoch + (step + 0.5) / len(batches)) / self.settings.epochs)
+                group["lr"] = group["peak"] * self._rate((epoch + (step + 0.5) / len(batches)) / self.settings.epochs)
             lesson = self.batcher.lesson(chosen, random)
             loss = self.objective(self.model, lesson)
             self.optimiser.zero_grad()
@@ -84,7 +89,7 @@ class Loop:
 
     def _rate(self, done: float) -> float:
         rise_and_fall = min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
-        return self.settings.learning_rate * (rise_and_fall if self.settings.schedule == "one-cycle" else 1)
+        return rise_and_fall if self.settings.schedule == "one-cycle" else 1
 
     def _parts(self) -> dict[str, Any]:
         return {"model": self.model, "optimiser": self.optimiser, "scaler": self.scaler}

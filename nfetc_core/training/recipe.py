@@ -15,6 +15,7 @@ from nfetc_core.models.settings import ModelSettings, ProductionSettings
 from nfetc_core.training.vectors import VectorSettings
 
 PACKAGED = "packaged:"  # a path that starts so names a file among the packaged recipes
+LABELS = "labels:"  # this path stands for what `nfetc label` wrote
 
 
 class Source(Settings):
@@ -23,9 +24,13 @@ class Source(Settings):
     licence: str = "not stated"
     map: str | None = None  # a file that turns its types into the model's
     repeat: NonNegativeFloat = 1.0  # how often an epoch sees each sentence
+    repeat_exhaustive: NonNegativeFloat = 1.0  # and how many times more often, if it is fully labelled
     exhaustive: bool | None = None  # overrides what the file says
     only: str | None = None  # keep only the examples marked with this source
-    teaches: tuple[Literal["types", "names"], ...] = ("types", "names")
+    head_words: str | None = None  # a map from nouns to types, which refines the labels of the mentions that they head
+    hypernyms: str | None = None  # labelled nouns, which show what other nouns a noun implies
+    hide_heads: Share = 0.0  # how often a head word is masked, where it would give its own label away
+    teaches: tuple[Literal["types", "names", "phrases"], ...] = ("types", "names")
 
 
 class Relabelling(Settings):
@@ -48,14 +53,18 @@ class TrainingSettings(Settings):
     batch_tokens: PositiveInt = 1500
     batch_mentions: PositiveInt | None = None  # batches of this many mentions, in place of batch_tokens
     learning_rate: PositiveFloat = 0.004
+    encoder_learning_rate: PositiveFloat = 0.0001  # for a pretrained encoder's weights
     schedule: Literal["one-cycle", "constant"] = "one-cycle"
     weight_decay: NonNegativeFloat = 0.02
     l2: NonNegativeFloat = 0.0
     beta: NonNegativeFloat = 0.0
     mentions: Literal["raw", "filtered"] = "raw"  # the paper's (r), and (f): single-path mentions only
+    multitask: bool = True  # a set of types is judged only in the granularities that it has labels in
+    positive_weight: PositiveFloat = 1.0  # in a set of types, how much more a missed type costs than an extra one
+    take_turns: bool = False  # each batch comes from one source, and the sources alternate
     recase: Share = 0.0  # the share of sentences shown in lower case, capitals or Title Case
     calibrate: bool = True  # fit a temperature and type priors on dev
-    min_score: Share = 0.0
+    min_score: Share | Literal["dev"] = 0.0  # for sets of types, dev always chooses
 
 
 class Recipe(Settings):
@@ -75,6 +84,11 @@ class Recipe(Settings):
     training: TrainingSettings = TrainingSettings()
     search: dict[str, Interval | list[bool | int | float | str]] = {}  # noqa: RUF012  # what `nfetc search` varies
     card: str | None = None  # Markdown that ends the model card
+
+    def with_labels(self, labels: str | None) -> "Recipe":
+        """Point the sources that read `nfetc label`'s output at it, or else leave them out."""
+        pointed = (s.model_copy(update={"path": labels}) if s.path == LABELS else s for s in self.train)
+        return self.model_copy(update={"train": tuple(source for source in pointed if source.path)})
 
 
 def data_path(name: str, data: Path) -> Path:
@@ -132,6 +146,8 @@ def _read(path: Path, seen: tuple[Path, ...]) -> dict[str, Any]:
     beside = path.parent / str(parent)
     base = _read(beside if beside.is_file() else recipe_file(str(parent)), (*seen, path.resolve()))
     tables = {key: base[key] | value for key, value in values.items() if type(value) is type(base.get(key)) is dict}
+    if "model" in tables and "architecture" in values["model"]:
+        tables.pop("model")  # One architecture's settings mean nothing to another.
     return base | values | tables
 
 

@@ -19,14 +19,18 @@ from nfetc_core.inference.torch_engine import TorchEngine
 from nfetc_core.inference.typer import Typer
 from nfetc_core.lexicon import Lexicon
 from nfetc_core.models.families import build_model, save_model
+from nfetc_core.models.type_names import TypeNameModel
+from nfetc_core.records import Example
 from nfetc_core.training.batching import Batcher
-from nfetc_core.training.calibration import calibrate
+from nfetc_core.training.calibration import best_threshold, calibrate, start_at_base_rates
 from nfetc_core.training.card import model_card
 from nfetc_core.training.data import TrainingData
 from nfetc_core.training.loop import Epoch, Loop, Progress
 from nfetc_core.training.objective import Objective
 from nfetc_core.training.recipe import Recipe, data_folder, data_path, load_recipe
 from nfetc_core.training.vectors import load_lexicon
+
+_MIN_SCORES = (0.0, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 
 
 class Trainer:
@@ -47,13 +51,17 @@ class Trainer:
             name=recipe.name,
             model=settings,
             types=types,
-            thresholds=inherits_types.thresholds if inherits_types else Thresholds(min_score=recipe.training.min_score),
+            thresholds=inherits_types.thresholds if inherits_types else Thresholds(),
             score_as=(inherits_types.score_as if inherits_types else {}) | renamed | recipe.extra_types,
             sources=tuple(dict.fromkeys((parent.sources if parent else ()) + self.data.sources)),
             recipe=recipe.model_dump(mode="json", include={"seed", "training"}),
         )
+        if "min_score" in recipe.training.model_fields_set and recipe.training.min_score != "dev":
+            self.manifest = self._with_thresholds(min_score=recipe.training.min_score)
         torch.manual_seed(recipe.seed)
-        self.model = build_model(self.manifest, self.lexicon)
+        self.model = build_model(self.manifest, self.lexicon, folder=start)
+        if settings.multilabel:
+            start_at_base_rates(self.model, self.data)
         if start and parent:
             self._inherit(load_file(start / bundle.WEIGHTS_FILE), parent.types)
         self.model.to(self.device)
@@ -68,6 +76,8 @@ class Trainer:
             own[name][[new for new, _ in shared]] = weights[name][[old for _, old in shared]].float()
             weights[name] = own[name]
         self.model.load_state_dict(weights)
+        if isinstance(self.model, TypeNameModel):
+            self.model.use_types(self.manifest.types)
 
     def fit(self, *, checkpoint: Path | None = None, progress: Progress | None = None) -> Iterator[Epoch]:
         """Continues from `checkpoint` if it exists, and writes it after each epoch."""
@@ -75,22 +85,36 @@ class Trainer:
         batcher = Batcher(self.data.corpus, self.recipe, has_detector=settings.has_detector)
         objective = Objective(self.recipe, settings, self.data, self.lexicon, self.device)
         yield from Loop(self.model, batcher, objective).run(judge=self.judge, checkpoint=checkpoint, progress=progress)
-        if self.recipe.training.calibrate:
-            dev = [example for examples in self.data.dev.values() for example in examples]
-            calibrate(self.model, self._typer(self.manifest), dev, self.data.labels)
-        elif self.recipe.training.beta:
-            choices = [self._with_thresholds(beta=beta) for beta in (0.0, self.recipe.training.beta)]
-            self.manifest = max(choices, key=lambda manifest: self.judge(manifest)["dev_score"])
+        training = self.recipe.training
+        if settings.multilabel:
+            self.manifest = self._with_thresholds(min_score=self.judge()["dev_threshold"])
+            return
+        if training.calibrate:
+            calibrate(self.model, self._typer(self.manifest), self._dev(), self.data.labels)
+        elif training.beta:
+            self._choose_on_dev("beta", (0.0, training.beta))
+        if training.min_score == "dev":
+            self._choose_on_dev("min_score", _MIN_SCORES)
+
+    def _choose_on_dev(self, threshold: str, values: Iterable[float]) -> None:
+        choices = [self._with_thresholds(**{threshold: value}) for value in values]
+        self.manifest = max(choices, key=lambda manifest: self.judge(manifest)["dev_score"])
+
+    def _dev(self) -> list[Example]:
+        return [example for examples in self.data.dev.values() for example in examples]
 
     def _with_thresholds(self, **changes: float) -> Manifest:
         return self.manifest.model_copy(update={"thresholds": self.manifest.thresholds.model_copy(update=changes)})
 
     def _typer(self, manifest: Manifest) -> Typer:
-        engine = TorchEngine(self.model, self.lexicon, device=self.device, types=len(manifest.types))
+        engine = TorchEngine(self.model, self.lexicon, device=self.device, types=len(manifest.types), phrase_score=None)
         return Typer(manifest, Pipeline(engine, Decoder(manifest, min_score=None)))
 
     def judge(self, manifest: Manifest | None = None) -> dict[str, float]:
         typer = self._typer(manifest or self.manifest)
+        if self.manifest.model.multilabel:
+            threshold, score = best_threshold(typer, self._dev())
+            return {"dev_threshold": threshold, "dev_macro_f1": score, "dev_score": score}
         scores = [evaluate(typer, examples).scores for examples in self.data.dev.values()]
         names = dict.fromkeys(name for some in scores for name in some)
         means = {name: mean(some[name] for some in scores if name in some) for name in names}
@@ -118,7 +142,7 @@ class Trainer:
 def train_bundle(recipe: str | Path, *, out: Path, data: Path | None = None, overrides: Iterable[str] = ()) -> Path:
     """Train with no tracker, and return `out`."""
     bundle.check_replaceable(out)
-    trainer = Trainer(load_recipe(recipe, overrides), data=data_folder(recipe, data))
+    trainer = Trainer(load_recipe(recipe, overrides).with_labels(None), data=data_folder(recipe, data))
     for _ in trainer.fit():
         pass
     trainer.save(out)

@@ -10,8 +10,9 @@ from nfetc_core import bundle
 from nfetc_core.compiled import Array
 from nfetc_core.config import Settings
 from nfetc_core.datasets.files import numbered_lines
-from nfetc_core.errors import NfetcError, require_extra
+from nfetc_core.errors import NfetcError
 from nfetc_core.lexicon import Lexicon
+from nfetc_core.spacy_models import load_spacy
 from nfetc_core.text import tokenize
 
 _CENTROIDS, _SAMPLE, _ITERATIONS, _BLOCK = 256, 20_000, 8, 2048
@@ -66,16 +67,7 @@ def _read_glove(path: Path, max_words: int | None) -> tuple[list[str], Array, Ar
 
 
 def _read_spacy(name: str, path: Path) -> tuple[list[str], Array, Array]:
-    require_extra("spacy")
-    import spacy
-
-    try:
-        vocabulary = spacy.load(path if path.is_dir() else name, enable=[]).vocab
-    except OSError as error:
-        raise NfetcError(
-            f"vectors.source: '{name}' is no file or bundle under {path.parent}, and no installed spaCy model. "
-            "A spaCy model is installed with `python -m spacy download NAME`."
-        ) from error
+    vocabulary = load_spacy(path if path.is_dir() else name, enable=[]).vocab
     row_of = vocabulary.vectors.key2row
     if not row_of:
         raise NfetcError(f"The spaCy model '{name}' has no word vectors. Use one that has, such as en_core_web_lg.")

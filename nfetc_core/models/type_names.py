@@ -1,0 +1,105 @@
+"""An ultra-fine typer that scores a mention against the names of the types, so that a new type needs no training."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from nfetc_core.lexicon import Lexicon
+from nfetc_core.models.batch import Batch, Spans
+from nfetc_core.models.layers import FrozenVectors, TypingModel, mean_over, take, window
+from nfetc_core.models.pretrained import PretrainedEncoder
+from nfetc_core.models.settings import TypeNameSettings
+from nfetc_core.text import tokenize
+
+_PROMPT = ("]", "(", "[MASK]", ")")  # follows the mention
+_MAX_MENTION_TOKENS = 16
+
+
+class TypeNameModel(TypingModel):
+    names: Tensor  # (types, name width)
+    own_rows: Tensor  # (types,): each type's place among those seen in training, or the spare last row
+
+    def __init__(
+        self, settings: TypeNameSettings, *, lexicon: Lexicon, types: Sequence[str], folder: Path | None
+    ) -> None:
+        super().__init__()
+        self.reach, self.trained_types, self.vectors = settings.context, tuple(types), FrozenVectors(lexicon)
+        self.pretrained = PretrainedEncoder(settings.encoder, folder=folder, frozen_layers=settings.frozen_layers)
+        width = self.pretrained.width
+        self.query = nn.Linear(2 * width + lexicon.width, width + lexicon.width + settings.own_width)
+        self.hidden = nn.Sequential(
+            nn.Linear(2 * width + lexicon.width, 2 * width),
+            nn.GELU(),
+            nn.Dropout(settings.dropout),
+            nn.Linear(2 * width, self.query.out_features),
+        )
+        self.output = nn.Linear(settings.own_width, len(types))  # what a type's name does not say about it
+        nn.init.zeros_(self.output.weight)
+        self.dropout = nn.Dropout(settings.dropout)
+        self.register_buffer("names", torch.empty(0), persistent=False)
+        self.register_buffer("own_rows", torch.empty(0), persistent=False)
+        self.use_types(types)
+
+    @torch.no_grad()
+    def use_types(self, types: Sequence[str]) -> None:
+        """Embed each name from frozen tables: the encoder's pieces, and the word vectors."""
+        tokens = tokenize([name.rsplit("/", 1)[-1].replace("_", " ") for name in types])
+        table = self.pretrained.network.get_input_embeddings().weight
+        by_piece = torch.stack(
+            [table[ids].sum(dim=0) / max(len(ids), 1) for ids in self.pretrained.pieces(tokens.words.to_pylist())]
+        )
+        by_vector = self.vectors(torch.from_numpy(self.vectors.lexicon.features(tokens.words).own_rows))
+        words, starts = torch.from_numpy(tokens.word_ids).long(), torch.from_numpy(tokens.text_offsets[:-1])
+        parts = [by_piece - table.mean(dim=0), by_vector]
+        self.names = torch.cat(
+            [functional.normalize(functional.embedding_bag(words, part, starts)) for part in parts], dim=-1
+        )
+        rows = {name: row for row, name in enumerate(self.trained_types)}
+        self.own_rows = torch.tensor([rows.get(name, len(rows)) for name in types])
+
+    def type_embeddings(self) -> Tensor:
+        return self.names
+
+    def encode(self, batch: Batch) -> tuple[Batch, list[list[int]]]:
+        return batch, self.pretrained.pieces(batch.words.to_pylist())
+
+    def type_logits(self, encoded: tuple[Batch, list[list[int]]], spans: Spans) -> Tensor:
+        batch, pieces = encoded
+        mask_name = "[MASK]" if self.pretrained.tokenizer.token_to_id("[MASK]") is not None else "<mask>"
+        opening, *prompt = self.pretrained.pieces(["[", *(mask_name if word == "[MASK]" else word for word in _PROMPT)])
+        ends = spans.end.minimum(spans.start + _MAX_MENTION_TOKENS)
+        sentences, lengths, inputs = batch.tokens.tolist(), batch.lengths.tolist(), []
+        for sentence, start, end, after in zip(
+            *(part.tolist() for part in (spans.sentence, spans.start, ends, spans.end)), strict=True
+        ):
+            words = [pieces[word] for word in sentences[sentence][: lengths[sentence]]]
+            inputs.append(
+                [
+                    *words[max(start - self.reach, 0) : start],
+                    opening,
+                    *words[start:end],
+                    *prompt,
+                    *words[after : after + self.reach],
+                ]
+            )
+        states = self.pretrained(inputs)
+        first = spans.start.clamp(max=self.reach) + 1
+        positions, last = torch.arange(states.shape[1], device=states.device), first + ends - spans.start
+        words_inside, _, inside = window(batch, spans, spans.start, ends)
+        features = [
+            states[torch.arange(len(states), device=states.device), last + _PROMPT.index("[MASK]")],
+            mean_over(states, (positions >= first[:, None]) & (positions < last[:, None])),
+            mean_over(take(self.vectors(batch.rows[:, 2]), words_inside), inside),
+        ]
+        joined = self.dropout(torch.cat(features, dim=-1))
+        by_name, own = (self.query(joined) + self.hidden(joined)).split(
+            [self.names.shape[1], self.output.in_features], dim=-1
+        )
+        learned = self.output(own)
+        # A type that a user names is presumably common in their text, so it gets a common type's prior.
+        spare = self.output.bias.topk(max(len(self.trained_types) // 50, 1)).values[-1].expand(len(learned), 1)
+        logits: Tensor = by_name @ self.names.T + torch.cat([learned, spare], dim=-1).index_select(1, self.own_rows)
+        return logits
