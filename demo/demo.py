@@ -37,9 +37,11 @@ def main(folder: Path) -> None:
     nfetc("run", ARTICLES, "--lake", str(lake), "--date", DATE, "--model", uri)
 
     console.print(f"\nRead back from the Delta tables in {lake}:", style="bold", soft_wrap=True)
-    documents = DeltaTable(lake / "documents").to_pyarrow_table().sort_by("doc_id").to_pylist()
-    mentions = DeltaTable(lake / "mentions").to_pyarrow_table().to_pylist()
-    for document in documents[:3]:
+    documents, mentions = (
+        DeltaTable(lake / table).to_pyarrow_table(engine="datafusion").to_pylist()
+        for table in ("documents", "mentions")
+    )
+    for document in sorted(documents, key=lambda row: row["doc_id"])[:3]:
         console.print()
         console.print(terminal_text(document, [row for row in mentions if row["doc_id"] == document["doc_id"]]))
 

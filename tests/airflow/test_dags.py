@@ -69,7 +69,10 @@ class Deployment:
         return dict(self.query(f"select task_id, state from task_instance where run_id = ({last})"))
 
     def column(self, table, name):
-        return {str(value) for value in DeltaTable(self.lake / table).to_pyarrow_table()[name].to_pylist()}
+        return {
+            str(value)
+            for value in DeltaTable(self.lake / table).to_pyarrow_table(engine="datafusion")[name].to_pylist()
+        }
 
 
 @pytest.fixture(scope="module")
@@ -92,11 +95,23 @@ def train_on_wrong_types(path):
 
 
 @pytest.fixture(scope="module")
-def night(deployment):
-    """A bad first champion, and one night typed by it."""
+def first_champion(deployment):
     crown(train_on_wrong_types(deployment.home / "wrong.jsonl"), replacing=None)
     deployment.deliver_crawl(DATE)
+
+
+@pytest.fixture(scope="module")
+def night(deployment, first_champion):
+    """One night, typed by the DAG."""
     deployment.airflow("dags", "test", "nfetc_nightly", DATE, "--conf", '{"pairs": ["*:*"]}')
+    return deployment
+
+
+@pytest.fixture(scope="module")
+def stored_night(deployment, first_champion, spark):
+    """The same night, without the DAG's four starts of Spark."""
+    night = ["--lake", deployment.lake, "--date", DATE]
+    nfetc("run", deployment.folder / "crawl" / DATE, *night, "--model", "models:/nfetc/1")
     return deployment
 
 
@@ -140,7 +155,8 @@ def test_dateless_manual_scheduled_and_backfill_runs_pick_the_right_crawl(deploy
 
 
 @pytest.mark.slow
-def test_a_refused_candidate_leaves_the_champion_and_is_no_failure(night):
+def test_a_refused_candidate_leaves_the_champion_and_is_no_failure(stored_night):
+    night = stored_night
     champion = current_champion()
     conf = RETRAINING | {"gate_options": ["--min-speed=1e12"]}
     night.airflow("dags", "test", "nfetc_retrain", "2025-03-02", "--conf", json.dumps(conf))
@@ -148,7 +164,8 @@ def test_a_refused_candidate_leaves_the_champion_and_is_no_failure(night):
 
 
 @pytest.mark.slow
-def test_a_night_goes_through_spark_submit_and_keeps_its_model(night, tmp_path):
+def test_a_night_goes_through_spark_submit_and_keeps_its_model(stored_night, tmp_path):
+    night = stored_night
     profile = tmp_path / "profile.conf"
     profile.write_text(
         f"{Path(os.environ['NFETC_SPARK_PROFILE']).read_text()}spark.ui.enabled false\n"
@@ -163,14 +180,15 @@ def test_a_night_goes_through_spark_submit_and_keeps_its_model(night, tmp_path):
 
 
 @pytest.mark.slow
-def test_an_unusual_night_is_not_published_unless_it_is_accepted(night, spark):
-    for date, copies in [("2025-03-03", 50), ("2025-03-04", 50), ("2025-03-05", 1)]:
+def test_an_unusual_night_is_not_published_unless_it_is_accepted(stored_night):
+    night = stored_night
+    for date, copies in [("2025-03-03", 1), ("2025-03-05", 50)]:
         night.deliver_crawl(date, copies=copies)
         nfetc("run", night.folder / "crawl" / date, "--lake", night.lake, "--date", date)
     run = ["dags", "test", "nfetc_nightly", "2025-03-05", "--mark-success-pattern"]
     night.airflow(*run, "pin_model|run", succeeds=False)
     assert night.last_states()["check_health"] == "failed"
-    assert "2025-03-05" not in night.column("relation_candidates", "crawl_date")
+    assert {night.last_states()[name] for name in ("export", "report", "publish")} == {"upstream_failed"}
     assert "2025-03-05" not in [event["crawl_date"] for event in night.events()]
     night.airflow(*run, "(?!check_health).*", "--conf", '{"accept_unusual": true}')
     assert night.last_states()["check_health"] == "success"

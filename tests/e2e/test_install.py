@@ -33,7 +33,7 @@ class Environment:
 
     def stored(self):
         self.run("nfetc", "run", ARTICLES, *NIGHT)
-        return places(DeltaTable(self.folder / "lake" / "mentions").to_pyarrow_table().to_pylist())
+        return places(DeltaTable(self.folder / "lake" / "mentions").to_pyarrow_table(engine="datafusion").to_pylist())
 
 
 def uv(*arguments):

@@ -97,7 +97,7 @@ def test_delta_replaces_one_date_and_keeps_the_others(lake, tmp_path):
     assert (counts["pairs"], counts["filtered_pairs"]) == (1, 3)
 
     table = DeltaTable(out)
-    rows = sorted(table.to_pyarrow_table().to_pylist(), key=lambda row: row["crawl_date"])
+    rows = sorted(table.to_pyarrow_table(engine="datafusion").to_pylist(), key=lambda row: row["crawl_date"])
     assert [row["crawl_date"] for row in rows] == [FIRST] + [SECOND] * 30
     assert rows[0]["tokens"][rows[0]["tail"]["token_start"] : rows[0]["tail"]["token_end"]] == ["Rocket", "🚀", "Labs"]
     assert rows[0]["model_version"] == "marked@1"

@@ -151,7 +151,7 @@ def test_an_alias_moved_in_mid_run_leaves_one_version_in_the_output(server, clie
         mover.join()
 
     assert (moved_in_time, current_champion()) == ([True], WORSE)
-    rows = DeltaTable(tmp_path / "mentions").to_pyarrow_table().to_pylist()
+    rows = DeltaTable(tmp_path / "mentions").to_pyarrow_table(engine="datafusion").to_pylist()
     assert {row["model_version"] for row in rows} == {f"nfetc/{BETTER}@{starter.digest[:12]}"}
     articles = [json.loads(line) for line in (DEMO / "articles.jsonl").read_text("utf-8").splitlines()]
     expected = starter.type_texts([it["text"] for it in articles], titles=[it["title"] for it in articles])
