@@ -44,7 +44,7 @@ def offsets_of(lengths: Array) -> Array:
 def ranges(starts: Array, lengths: Array) -> Array:
     """The ranges [start, start + length), joined."""
     offsets = offsets_of(lengths)
-    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+    return np.asarray(np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths))
 
 
 def runs_within(offsets: Array, budget: int) -> list[tuple[int, int]]:

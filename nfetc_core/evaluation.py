@@ -87,7 +87,7 @@ def _ultra_fine_scores(
     settings, column = typer.manifest.model, {name: at for at, name in enumerate(typer.types)}
     assert isinstance(settings, UltraFineSettings)
     ranks = [
-        [1 + np.count_nonzero(row > row[column[name]]) if name in column else np.inf for name in truth]
+        [1 + int((row > row[column[name]]).sum()) if name in column else np.inf for name in truth]
         for row, truth in zip(probabilities, gold, strict=True)
     ]
     overall = macro_scores(gold, predicted)

@@ -3,7 +3,7 @@
 from hypothesis import strategies as st
 
 ARTICLES = [
-    "Angela Merkel met Barack Obama in Berlin on Tuesday. Merkel said that Siemens would build the plant.",
+    "Angela Merkel met Barack Obama in Berlin on Tuesday. Merkel said that Microsoft would build the plant.",
     "LONDON (Reuters) - Shares in Vodafone fell. The striker said she would appeal to FIFA.\n\nChelsea won 2-1.",
     "",
     "Rain 🌧️ closed roads in São Paulo, and Dr. Maria Silva flew to the U.S. with the Red Cross.",

@@ -50,7 +50,7 @@ def write_labels(
     texts, slots = reduce(DataFrame.unionByName, parts), count_task_slots(parts[0].sparkSession)
     texts = texts.persist()
     try:
-        outcomes = dict(texts.groupBy("status").count().collect())  # type: ignore[arg-type, var-annotated]
+        outcomes = {status: count for status, count in texts.groupBy("status").count().collect()}  # noqa: C416
         if not outcomes.get(Status.TYPED):
             raise NfetcError("There is no readable English text to label, so nothing was written.")
         # The same story from two feeds would count twice in training.

@@ -34,7 +34,9 @@ def checked(tokens: Any, mentions: list[Mention], *, exhaustive: Any = False, so
         raise ValueError(f"exhaustive must be true or false, not {exhaustive!r}.")
     for mention in mentions:
         start, end = mention.start, mention.end
-        if type(start) is not int or type(end) is not int or not 0 <= start < end <= len(tokens):
+        if type(start) is not int or type(end) is not int:
+            raise ValueError(f"start and end must be whole numbers, not {start!r} and {end!r}.")
+        if not 0 <= start < end <= len(tokens):
             raise ValueError(f"the span ({start!r}, {end!r}) is empty or outside the sentence's {len(tokens)} tokens.")
         if not "".join(tokens[start:end]).strip():
             raise ValueError(f"the span ({start}, {end}) holds only white space.")

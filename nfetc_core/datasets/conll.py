@@ -31,6 +31,8 @@ def read_conll(path: Path, lines: Lines) -> Iterator[Example]:
                 if len(cells) < 2:
                     raise ValueError("expected a token and its tag, separated by a tab or a space.")
                 token, tag = cells[1:3] if numbered and len(cells) <= 5 else (cells[numbered], cells[-1])
+                if " " in tag.replace(", ", ","):
+                    raise ValueError(f"expected a tag such as B-PER or O, not {tag!r}.")
                 if not numbered and len(cells) != len(rows[0][1]):
                     raise ValueError(
                         f"this line has {len(cells)} columns, but its sentence began with {len(rows[0][1])}."

@@ -40,8 +40,12 @@ def read_type_map(path: Path) -> dict[str, tuple[str, ...]]:
         if old and not new:
             raise NfetcError(f"{path}:{number}: expected an old type, a tab, and its new types, not {line!r}.")
         targets = tuple(name for name in new if name != "-")
+        if len({name.startswith("/") for name in targets}) > 1:
+            raise NfetcError(f"{path}:{number}: the new types {list(targets)} mix paths with other words.")
         if old and mapping.setdefault(old, targets) != targets:
             raise NfetcError(f"{path}:{number}: {old} already has another meaning, earlier in the file.")
+    if not mapping:
+        raise NfetcError(f"{path} maps no types.")
     return mapping
 
 

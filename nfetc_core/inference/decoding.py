@@ -35,11 +35,11 @@ def _best_paths(probabilities: Array, parents: Array, min_score: float, chosen: 
             subtree[node] += row[node]
             if parents[node] >= 0:
                 subtree[parents[node]] += subtree[node]
-        node = row.argmax()
+        node = int(row.argmax())
         while subtree[node] < min_score and parents[node] >= 0:
             node = parents[node]
         if subtree[node] < min_score:  # Even its root is doubtful, so take the likeliest root.
-            node = subtree.argmax()
+            node = int(subtree.argmax())
         for column in range(chosen.shape[1] - 1, -1, -1):
             if node >= 0:
                 chosen[mention, column], scores[mention, column] = node, min(subtree[node], 1.0)

@@ -17,7 +17,7 @@ def _link(documents: Array, first: Array, end: Array, words: Array, person: Arra
     start = 0
     while start < len(documents):
         stop = start + np.searchsorted(documents[start:], documents[start], side="right")
-        by_name, by_part = {0: 0}, {-1: 0}
+        by_name, by_part = {0: 0}, {np.int64(-1): 0}
         for mention in range(start, stop):
             key = 1
             for token in range(first[mention], end[mention]):

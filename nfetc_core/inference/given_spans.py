@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 from nfetc_core.compiled import Array
 from nfetc_core.errors import NfetcError
 
-SpanLists = Iterable[Iterable[tuple[int, int]] | None] | pa.Array | pa.ChunkedArray
+SpanLists: TypeAlias = Iterable[Iterable[tuple[int, int]] | None] | pa.Array | pa.ChunkedArray
 _SPAN_LISTS = pa.large_list(pa.struct([("start", pa.int64()), ("end", pa.int64())]))
 
 

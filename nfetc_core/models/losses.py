@@ -32,7 +32,7 @@ def tag_loss(logits: Tensor, allowed: Tensor) -> Tensor:
 def multitask_loss(logits: Tensor, targets: Tensor, *, sizes: list[int], positive_weight: float = 1.0) -> Tensor:
     """Binary cross-entropy, summed over each granularity in which a mention has a label.
 
-    (mentions, types) -> (mentions,). `sizes` splits the types into granularities. With only one, this is the plain loss.
+    (mentions, types) -> (mentions,). `sizes` splits the types into granularities; one gives the plain loss.
     """
     weight = logits.new_tensor(positive_weight, dtype=torch.float32)
     losses = functional.binary_cross_entropy_with_logits(logits.float(), targets, pos_weight=weight, reduction="none")

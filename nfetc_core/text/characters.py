@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Iterable
 from functools import cache
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 from nfetc_core.compiled import Array, inline, kernel, strings_from, utf8_buffers
 from nfetc_core.errors import NfetcError
 
-Texts = Iterable[str | None] | pa.Array | pa.ChunkedArray
+Texts: TypeAlias = Iterable[str | None] | pa.Array | pa.ChunkedArray
 
 SPACE, NEWLINE, INVISIBLE, MARK, SYMBOL, DIGIT, LETTER = range(7)
 DASH = 0x2013

@@ -55,7 +55,7 @@ def sentences(draw):
     )
     start = draw(st.integers(0, len(tokens) - 1))
     labels = draw(st.sampled_from([["/person"], ["/person", "/person/actor"], ["/building", "/location"]]))
-    return tokens, start, draw(st.integers(start + 1, len(tokens))), labels
+    return [*tokens, "."], start, draw(st.integers(start + 1, len(tokens))), labels
 
 
 @pytest.mark.parametrize("form", WRITERS)
@@ -99,6 +99,8 @@ def test_nested_mentions_take_their_kind_from_the_head_word(tmp_path):
         (nfgec(["A"], 1, 1, ["/x"]), r"bad:1: the span \(1, 1\)"),
         (afet(["A"], 0, 1, "/x"), "bad:1: labels must be a list"),
         (afet(["A"], 0, 1, ["/x"])[:-5], "bad:1: expected one whole JSON record"),
+        (nfgec(["A", "b"], 0.0, 1.0, ["/x"]), "bad:1: expected two whole numbers"),
+        (afet(["A"], "0", "1", ["/x"]), "bad:1: start and end must be whole numbers"),
         ('{"text": "raw"}', "bad:1: expected labelled data"),
         ("A\tO\nB\n", "bad:2: expected a token and its tag"),
         ("\n", "holds no labelled sentences"),

@@ -82,7 +82,7 @@ def command(
 
         out = storage.normalise(out)
         files = list_inputs(inputs, format=options.format)[0] if inputs else []
-        read = map(storage.normalise, (*(file.uri for file in files), *labelled, *gold, *choices["kb"]))
+        read = [file.uri for file in files] + [storage.normalise(path) for path in (*labelled, *gold, *choices["kb"])]
         if any(f"{name}/".startswith(f"{out}/") for name in read):
             raise click.UsageError(
                 "--out holds an input, which it would replace. Choose a place apart from the inputs."

@@ -24,7 +24,7 @@ def rows(typer, text):
 def test_names_are_found_and_typed_down_a_path(starter):
     found = {row["text"]: row for row in rows(starter, ARTICLES[0])}
     assert found["Barack Obama"]["types"] == ["/person", "/person/politician"]
-    assert (found["Berlin"]["type"], found["Siemens"]["type"]) == ("/location/gpe", "/organization/company")
+    assert (found["Berlin"]["type"], found["Microsoft"]["type"]) == ("/location/gpe", "/organization/company")
 
 
 @given(st.lists(texts, max_size=4))

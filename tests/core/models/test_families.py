@@ -46,7 +46,12 @@ def trained(tmp_path_factory, small_encoder):
     def train(family):
         if family not in bundles:
             model = FAMILIES[family].replace("%s", json.dumps(str(small_encoder)))
-            overrides = [f"model={model}", "training.epochs=8", "dev=packaged:tiny/train.jsonl"]
+            overrides = [
+                f"model={model}",
+                "training.epochs=8",
+                "training.multitask=false",
+                "dev=packaged:tiny/train.jsonl",
+            ]
             bundles[family] = train_bundle("tiny", out=tmp_path_factory.mktemp(family) / "bundle", overrides=overrides)
         return bundles[family]
 
