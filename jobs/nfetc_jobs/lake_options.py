@@ -36,7 +36,7 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the options of `ReadOptions`, and passes them on as `options`."""
 
     @wraps(command)
-    def with_options(*, input_format: str | None, encoding: str, **others: Any) -> None:
+    def with_options(*, input_format: str | None, encoding: str, date_format: str | None, **others: Any) -> None:
         from nfetc_core.crawl.records import ReadOptions
 
         try:
@@ -44,7 +44,9 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
         except LookupError as error:
             raise click.BadParameter(str(error), param_hint="--encoding") from error
         fields = {f"{role}_field": others.pop(f"{role}_field") for role in _ROLES}
-        command(options=ReadOptions(format=input_format, encoding=encoding, **fields), **others)
+        command(
+            options=ReadOptions(format=input_format, encoding=encoding, date_format=date_format, **fields), **others
+        )
 
     added = [
         click.option("--input-format", type=click.Choice(FORMATS), help="Default: by each file's extension."),
@@ -53,6 +55,7 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
             click.option(f"--{role}-field", metavar="NAME", help=f"The {role}'s field, if its name is unusual.")
             for role in _ROLES
         ),
+        click.option("--date-format", metavar="FORMAT", help="Of the records' dates, such as %d/%m/%Y. Default: ISO."),
     ]
     decorated: Callable[..., None] = with_options
     for option in reversed(added):

@@ -17,6 +17,8 @@ SESSION_SETTINGS = {
     "spark.sql.execution.arrow.maxBytesPerBatch": "4m",
     # Rows are whole articles, so the default of 4,096 at once can fill the heap.
     "spark.sql.parquet.columnarReaderBatchSize": "512",
+    # Without this, each task holds and sorts all its rows by crawl date before it writes them, and there is only one.
+    "spark.sql.maxConcurrentOutputFileWriters": "8",
 }
 """These can be set on a running session, Spark Connect's included."""
 

@@ -22,12 +22,15 @@ def describe_outcomes(outcomes: Mapping[str, int]) -> str:
     from nfetc_core.crawl.identity import OUTCOMES
 
     counts = [f"{outcomes[name]:,} {name}" for name in OUTCOMES if outcomes[name] or name in ("typed", "skipped")]
-    return f"{sum(outcomes[name] for name in OUTCOMES):,} records read: {', '.join(counts)}"
+    read = sum(outcomes[name] for name in OUTCOMES)
+    return f"{read:,} record{'' if read == 1 else 's'} read: {', '.join(counts)}"
 
 
 def warn_of_ignored(files: Sequence[str]) -> None:
+    from nfetc_core.crawl.listing import HOW_TO_INCLUDE
+
     if files:
-        echo(f"Left out {len(files):,} file(s) of unknown format, such as {files[0]}; see --input-format.", err=True)
+        echo(f"Left out {len(files):,} file(s), such as {files[0]}. {HOW_TO_INCLUDE}", err=True)
 
 
 def echo_run(summary: Mapping[str, Any]) -> None:
@@ -38,6 +41,6 @@ def echo_run(summary: Mapping[str, Any]) -> None:
     unchanged = f"; {summary['files_unchanged']:,} file(s) unchanged since an earlier run"
     echo(describe_outcomes(summary) + (unchanged if summary["files_unchanged"] else ""))
     for problem in summary["problems"]:
-        echo(f"{problem['records']:>10,}  quarantined, first at {problem['first']}: {problem['reason']}")
+        echo(f"{problem['records']:>10,}  first at {problem['first']}: {problem['reason']}")
     for name, count in summary["top_types"].items():
         echo(f"{count:>10,}  {name}")

@@ -44,7 +44,9 @@ def _read(uri: str, options: ReadOptions, *, delimiters: str) -> Iterator[Entry]
             return
         # A file saved with Windows line ends has them inside its quoted text too.
         line_end = top[index][len(top[index].rstrip("\r\n")) :] or "\n"
-        rows = _Rows(chain(top[index + 1 :], pieces), line=index + 2, delimiter=delimiter, width=len(names))
+        padded = delimiter != "\t" and f"{delimiter} " in top[index]
+        body = chain(top[index + 1 :], pieces)
+        rows = _Rows(body, line=index + 2, delimiter=delimiter, width=len(names), padded=padded)
         keys = [name + " " * names[:column].count(name) for column, name in enumerate(names)]  # keeps repeats apart
         for line, cells in rows:
             if isinstance(cells, Unreadable):
@@ -80,8 +82,8 @@ def _find_header(top: list[str], delimiters: str, options: ReadOptions) -> tuple
 class _Rows:
     """Finds where each row ends before parsing it, so that a bad or huge row costs only itself."""
 
-    def __init__(self, pieces: Iterator[str], *, line: int, delimiter: str, width: int) -> None:
-        self.pieces, self.line, self.delimiter, self.width = pieces, line, delimiter, width
+    def __init__(self, pieces: Iterator[str], *, line: int, delimiter: str, width: int, padded: bool) -> None:
+        self.pieces, self.line, self.delimiter, self.width, self.padded = pieces, line, delimiter, width, padded
         self.replayed: deque[str] = deque()
         self.opening_quote = re.compile(rf'(?:^|{re.escape(delimiter)}) *"')
         self.rest_of_quote = re.compile(r'(?:[^"]++|"")*+"')
@@ -115,11 +117,7 @@ class _Rows:
         return row
 
     def _parse(self, source: str) -> list[str] | Unreadable:
-        padded = f'{self.delimiter} "' in source and self.delimiter != "\t"
         try:
-            cells = next(csv.reader([source], delimiter=self.delimiter, strict=True))
+            return next(csv.reader([source], delimiter=self.delimiter, skipinitialspace=self.padded, strict=True))
         except csv.Error:
-            cells = None
-        if padded and (cells is None or len(cells) != self.width):
-            cells = next(csv.reader([source], delimiter=self.delimiter, skipinitialspace=True))
-        return Unreadable("the row has an unclosed or stray quotation mark") if cells is None else cells
+            return Unreadable("the row has an unclosed or stray quotation mark")

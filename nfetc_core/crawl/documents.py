@@ -10,7 +10,7 @@ from typing import IO
 from nfetc_core.crawl.identity import Claim, judge
 from nfetc_core.crawl.listing import DELTA, list_inputs
 from nfetc_core.crawl.reading import read_file
-from nfetc_core.crawl.records import ReadOptions, Status
+from nfetc_core.crawl.records import ReadOptions
 from nfetc_core.errors import NfetcError
 
 
@@ -20,7 +20,7 @@ class Tally:
 
     outcomes: Counter[str] = field(default_factory=Counter)
     problems: dict[str, str] = field(default_factory=dict)
-    """Each reason for which a record was unreadable, with the first place where it occurred."""
+    """Each thing that was wrong with a record, with the first place where it occurred."""
     ignored_files: list[str] = field(default_factory=list)
 
 
@@ -37,8 +37,8 @@ def read_documents(
         if file.format == DELTA:
             raise NfetcError(f"{file.uri} is a Delta table, which only `nfetc run` reads.")
         for record in read_file(file.uri, file.format, options):
-            if record.status == Status.QUARANTINED:
-                tally.problems.setdefault(f"{record.reason}", f"{file.uri}:{record.line}")
+            if record.reason:
+                tally.problems.setdefault(record.reason, f"{file.uri}:{record.line}")
             claims.append(Claim(record.status, record.record_id, record.variant_id, record.text_hash, record.date))
             pickle.dump({"title": record.title, "text": record.text, "url": record.url}, spool)
     return _read_back(spool, _name_documents(claims, tally), records=len(claims))

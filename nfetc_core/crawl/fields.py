@@ -2,8 +2,8 @@
 
 import datetime as dt
 import math
+import re
 from collections.abc import Iterable
-from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -18,6 +18,7 @@ USUAL_NAMES = {
     # The time of fetching comes first, because it tells recrawls apart.
     "date": ("warc_date", "date_download", "date", "date_publish", "publish_date", "published", "created"),
 }
+_UNIX_TIME = re.compile(r"\d{9,10}(\.\d+)?|(?P<milliseconds>\d{12,13})")
 
 
 class Fields(NamedTuple):
@@ -81,18 +82,16 @@ def as_label(value: Any) -> str | None:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
-def as_time(value: Any) -> dt.datetime | None:
-    """ISO 8601, RFC 2822 or Unix time, in UTC. Forms such as 01/02/2024 are not guessed at."""
-    with suppress(ValueError, OverflowError, OSError):
-        if isinstance(value, str):
-            value = value.strip()
-            if value.isdecimal() and len(value) in (10, 13):
-                return as_time(int(value))
-            time = dt.datetime.fromisoformat(value) if value[:4].isdecimal() else parsedate_to_datetime(value)
-            # Years 1 and 9999 stand for "unknown", and overflow when the time zone changes.
-            return time.replace(tzinfo=time.tzinfo or dt.UTC).astimezone(dt.UTC) if 1 < time.year < 9999 else None
-        if isinstance(value, int | float):
-            if value < 1e8:  # 20240102
-                return as_time(str(int(value)))
-            return dt.datetime.fromtimestamp(value / 1000 if value > 1e11 else value, dt.UTC)
-    return None
+def as_time(value: Any, date_format: str | None) -> dt.datetime | None:
+    """In UTC. Raises ValueError for a form such as 01/02/2024, which is not guessed at unless a format is given."""
+    text = (as_label(value) or "").strip()
+    if not text:
+        return None
+    if date_format:
+        time = dt.datetime.strptime(text, date_format)
+    elif found := _UNIX_TIME.fullmatch(text):
+        time = dt.datetime.fromtimestamp(float(text) / (1000 if found["milliseconds"] else 1), dt.UTC)
+    else:
+        time = dt.datetime.fromisoformat(text) if text[:4].isdecimal() else parsedate_to_datetime(text)
+    # Years 1 and 9999 stand for "unknown", and overflow when the time zone changes.
+    return time.replace(tzinfo=time.tzinfo or dt.UTC).astimezone(dt.UTC) if 1 < time.year < 9999 else None

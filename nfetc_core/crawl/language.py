@@ -2,7 +2,7 @@
 
 import re
 
-import pycld2  # type: ignore[import-untyped]
+import pycld2
 
 _MIN_BYTES = 80  # of letters: a name or a headline is too short to judge
 _MAX_ENGLISH_PERCENT = 20

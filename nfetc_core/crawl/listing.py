@@ -14,6 +14,7 @@ from nfetc_core.crawl.streams import STDIN
 from nfetc_core.errors import NfetcError
 
 DELTA = "delta"
+HOW_TO_INCLUDE = "A file with an unknown extension takes --input-format, and a Delta table must be named itself."
 _WILDCARD = re.compile(r"[*?\[]")
 _FORMATS = {"ndjson": "jsonl", "pq": "parquet", "wet": "warc", "htm": "html", "txt": "text", "md": "text"} | {
     name: name for name in ("jsonl", "json", "csv", "tsv", "parquet", "warc", "html", "text")
@@ -31,7 +32,7 @@ class InputFile(NamedTuple):
 class Listing(NamedTuple):
     files: list[InputFile]
     ignored: list[str]
-    """Files in a folder whose extension names no format."""
+    """What a folder holds besides: files whose extension names no format, and Delta tables."""
 
 
 def list_inputs(inputs: Iterable[str], *, format: str | None = None, exclude: str | None = None) -> Listing:
@@ -42,7 +43,7 @@ def list_inputs(inputs: Iterable[str], *, format: str | None = None, exclude: st
         found = list(_expand(name, format, exclude))
         ignored |= {file.uri for file in found if not file.format}
         if not any(file.format for file in found):
-            hint = f" The format of {found[0].uri} is unknown: give --input-format." if found else ""
+            hint = f" {found[0].uri} was left out. {HOW_TO_INCLUDE}" if found else ""
             raise NfetcError(f"{name}: there is no file to read.{hint}")
         files |= {file.uri: file for file in found if file.format}
     return Listing(sorted(files.values()), sorted(ignored))
@@ -99,7 +100,9 @@ def _walk(
         return
     for child in children:
         if not _is_hidden(child.base_name) and prefix + child.path != exclude:
-            yield from _walk(system, child, prefix, format, exclude)
+            # A table that merely lies in the folder may well be another lake's, whose mentions have a `text` too.
+            for file in _walk(system, child, prefix, format, exclude):
+                yield file._replace(format="") if file.format == DELTA else file
 
 
 def _is_hidden(name: str) -> bool:

@@ -49,8 +49,8 @@ def extract_article(page: bytes, *, charset: str | None) -> Page | Unreadable:
         skip_elements=["h1", "figcaption", "button"],
     )
     # og:title is the headline without the site's name.
-    shared = tree.document.query_selector('meta[property="og:title"]')
-    heading = tree.document.query_selector("h1")
+    shared = tree.document and tree.document.query_selector('meta[property="og:title"]')
+    heading = tree.document and tree.document.query_selector("h1")
     title = (shared and shared.getattr("content")) or tree.title or (heading and heading.text) or ""
     return Page(text, title=" ".join(title.split()) or None)
 

@@ -33,6 +33,7 @@ READERS: dict[str, Callable[[str, ReadOptions], Iterator[Entry]]] = {
     "text": pages.read_text,
 }
 NO_RECORDS = "the file holds no records"
+UNREAD_DATE = "the record was kept without its date, whose form is unknown; give --date-format"
 _MAX_LABEL_CHARACTERS = 1 << 16
 
 
@@ -55,7 +56,7 @@ def to_records(entries: Iterable[Entry], options: ReadOptions) -> Iterator[Recor
     for line, entry in entries:
         record_id, page = _from_fields(entry, options) if isinstance(entry, dict) else (None, entry)
         if isinstance(page, Page):
-            yield _to_record(line, record_id, page)
+            yield _to_record(line, record_id, page, options)
         else:
             yield _quarantined(line, record_id, page)
 
@@ -78,7 +79,7 @@ def _from_fields(row: dict[str, Any], options: ReadOptions) -> tuple[str | None,
     return record_id, Page(text or "", fields.as_label(title), fields.as_label(url), date)
 
 
-def _to_record(line: int, record_id: str | None, page: Page) -> Record:
+def _to_record(line: int, record_id: str | None, page: Page, options: ReadOptions) -> Record:
     text, title, url, date = page
     try:
         encoded = text.encode()
@@ -98,7 +99,11 @@ def _to_record(line: int, record_id: str | None, page: Page) -> Record:
     record_id = (record_id if record_id and not record_id.isspace() else url) or content_hash[:32]
     variant_id = f"{record_id}~{(sha256(url.encode()).hexdigest() if url else content_hash)[:12]}"
     status = Status.NOT_ENGLISH if is_foreign(text if has_text else f"{title}") else Status.TYPED
-    return Record(line, status, None, record_id, variant_id, title, text, url, fields.as_time(date), text_hash)
+    try:
+        time, reason = fields.as_time(date, options.date_format), None
+    except (ValueError, OverflowError):
+        time, reason = None, UNREAD_DATE
+    return Record(line, status, reason, record_id, variant_id, title, text, url, time, text_hash)
 
 
 def _quarantined(line: int, record_id: str | None, problem: Unreadable) -> Record:

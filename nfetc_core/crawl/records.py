@@ -48,12 +48,14 @@ class ReadOptions:
     title_field: str | None = None
     url_field: str | None = None
     date_field: str | None = None
+    date_format: str | None = None
 
 
 class Record(NamedTuple):
     line: int
     status: str
     reason: str | None = None
+    """Why the record was quarantined, or else what was lost in reading it."""
     record_id: str | None = None
     variant_id: str | None = None
     """The id that the record takes when another story already holds `record_id`."""

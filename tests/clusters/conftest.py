@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.clusters.installation import ROOT, Installation
-from tests.jobs.lake.nights import GATES, MERKEL, MESSI, Tables, write_jsonl
+from tests.jobs.lake.nights import DATE, GATES, MERKEL, MESSI, Tables, write_jsonl
 
 
 @pytest.fixture(scope="session")
@@ -33,9 +33,9 @@ def feed(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def local_rows(spark, feed, tmp_path_factory):
+def local_rows(installed, feed, tmp_path_factory):
     lake = Tables(tmp_path_factory.mktemp("local"))
-    lake.run(feed)
+    installed.run("nfetc", "run", feed, "--lake", lake.path, "--date", DATE)
     assert len(lake.rows("mentions")) > 400
     return lake.visible()
 

@@ -59,7 +59,9 @@ def test_every_command_on_a_lake_works_from_a_client_with_no_java(installed, ser
     assert nfetc("forget", "late")["documents"] == 1
     nfetc("maintain", "--retain-hours", 0)
     assert lake.visible() == local_rows
-    assert len(nfetc("backfill", "--from", DATE, "--to", DATE, "--min-score", 0.9)["retyped"]) == 1
+    assert (
+        len(nfetc("backfill", "--from", DATE, "--to", DATE, "--model", "starter", "--min-score", 0.9)["retyped"]) == 1
+    )
     assert nfetc("status")["nights"][0]["documents"] == 200
     assert nfetc("doctor")["healthy"]
 

@@ -63,7 +63,7 @@ def _to_batches(rows: Iterable[Row]) -> Iterator[pa.RecordBatch]:
         yield _to_batch(held)
 
 
-def _to_batch(rows: list[tuple[object, ...]]) -> pa.RecordBatch:
+def _to_batch(rows: Sequence[tuple[object, ...]]) -> pa.RecordBatch:
     batch = pa.record_batch([list(column) for column in zip(*rows, strict=True)], schema=_READ)
     words = count_words(batch["text"]) + count_words(batch["title"])
     return batch.append_column("words", pa.array(words, pa.int64()))

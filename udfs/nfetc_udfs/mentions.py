@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
+from pyspark.sql.pandas.functions import pandas_udf
 from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import ArrayType, StructType
 
@@ -88,7 +89,7 @@ def mentions_udf(
                 yield _nest(found, documents=len(batch)).to_pandas()
 
     nested = ArrayType(StructType([_MENTION[name] for name in _NESTED_FIELDS]))
-    return F.pandas_udf(nfetc_mentions, nested)  # type: ignore[call-overload]
+    return pandas_udf(nfetc_mentions, nested)  # type: ignore[call-overload]
 
 
 def _type_documents(model: WorkerModel, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

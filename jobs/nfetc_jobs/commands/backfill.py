@@ -5,7 +5,7 @@ import click
 from nfetc_core.errors import NfetcError, require_extra
 from nfetc_jobs import summaries
 from nfetc_jobs.lake_options import date_option, if_given, task_device_option
-from nfetc_jobs.options import json_option, mentions_option, min_score_option, model_option
+from nfetc_jobs.options import json_option, mentions_option, min_score_option
 from nfetc_jobs.spark import lake_option, master_option, spark_session
 
 
@@ -13,7 +13,8 @@ from nfetc_jobs.spark import lake_option, master_option, spark_session
 @lake_option
 @date_option("--from", "first", required=True, help="The first crawl date.")
 @date_option("--to", "last", required=True, help="The last crawl date, included.")
-@model_option
+# No default: forgetting the option must not replace a better model's mentions with the starter's.
+@click.option("--model", metavar="M", required=True, help="A bundle folder, an MLflow URI, or starter.")
 @mentions_option
 @min_score_option
 @master_option
@@ -24,7 +25,7 @@ def command(
     lake: str,
     first: dt.date,
     last: dt.date,
-    model: str | None,
+    model: str,
     mentions: str,
     min_score: float | None,
     master: str | None,

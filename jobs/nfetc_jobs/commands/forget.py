@@ -22,4 +22,6 @@ def command(*, doc_ids: tuple[str, ...], lake: str, master: str | None, as_json:
     click.echo(f"Removed {result['documents']:,} document(s) and {result['mentions']:,} mention(s).")
     for doc_id in result["not_found"]:
         summaries.echo(f"No document has the id '{doc_id}' now; any that arrives will be kept out.")
+    for doc_id in result["kept"]:
+        summaries.echo(f"Kept '{doc_id}', a different text that came under one of these ids. Name it to forget it too.")
     click.echo("Old files hold the text until `nfetc maintain` vacuums them, after its retention period.")

@@ -81,6 +81,7 @@ def forget(lake: Lake, doc_ids: list[str]) -> dict[str, Any]:
         "documents": sum(row.doc_id in entries for row in found),
         "mentions": mentions,
         "not_found": sorted(entries.keys() - known),
+        "kept": sorted(known - entries.keys()),
     }
 
 

@@ -129,7 +129,7 @@ class _Run:
         read, quarantined = self.totals.outcomes.total(), self.totals.outcomes["quarantined"]
         if not read:
             raise NfetcError(f"{min(self.files)} holds no records, so nothing was changed.")
-        if quarantined:
+        if self.totals.problems:
             self.problems = quality.commonest_problems(records)
             quality.check_share(quarantined=quarantined, read=read, limit=max_quarantined, problems=self.problems)
         if self.replaced:

@@ -47,7 +47,7 @@ class ModelChooser:
             raise NfetcError(
                 f"{date} was typed with {_describe(stored)}, and this run names {_describe(wanted)}. "
                 "Leave those options out to keep the date's own, or retype it: "
-                f"nfetc backfill --from {date} --to {date}"
+                f"nfetc backfill --from {date} --to {date} --model {wanted.model}"
             )
         return stored
 

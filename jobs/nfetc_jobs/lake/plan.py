@@ -21,13 +21,15 @@ _ACTIONS = ["add_mentions", "drop_mentions", "add_document", "drop_document"]
 class Totals:
     outcomes: Counter[str] = field(default_factory=Counter)
     actions: Counter[str] = field(default_factory=Counter)
+    problems: int = 0
     words: int = 0
     """In the documents to be typed."""
 
 
 def make_plan(records: DataFrame, documents: DataFrame, *, retype_all: bool) -> DataFrame:
     """A row for each record, and for each document that no record backs any longer, saying what to do. No text."""
-    claims = records.select(*RECORD_KEY, "arrival", "words", *Claim._fields, *_revisions(""))
+    has_problem = F.col("reason").isNotNull().alias("has_problem")
+    claims = records.select(*RECORD_KEY, "arrival", "words", has_problem, *Claim._fields, *_revisions(""))
     ordered = claims.repartition("record_id").sortWithinPartitions("record_id", "arrival", "source_file", "position")
     schema = StructType([*claims.schema]).add("outcome", "string").add("doc_id", "string")
     judged = ordered.mapInArrow(judge_records, schema)
@@ -43,6 +45,7 @@ def make_plan(records: DataFrame, documents: DataFrame, *, retype_all: bool) -> 
         *RECORD_KEY,
         "doc_id",
         "words",
+        "has_problem",
         F.when(typed_before, DUPLICATE).otherwise(F.col("outcome")).alias("outcome"),
         add_mentions.alias("add_mentions"),
         (stored & ~same_content).alias("drop_mentions"),
@@ -53,11 +56,12 @@ def make_plan(records: DataFrame, documents: DataFrame, *, retype_all: bool) -> 
 
 def total(plan: DataFrame, *, counted: Column) -> Totals:
     """`counted` picks the records whose outcomes go in this run's books."""
-    groups = plan.groupBy(F.when(counted, F.col("outcome")).alias("outcome"), *_ACTIONS)
+    groups = plan.groupBy(F.when(counted, F.col("outcome")).alias("outcome"), "has_problem", *_ACTIONS)
     totals = Totals()
     for group in groups.agg(F.count("*").alias("rows"), F.sum("words").alias("words")).collect():
         if group.outcome:
             totals.outcomes[group.outcome] += group.rows
+            totals.problems += group.rows if group.has_problem else 0
         totals.actions.update({action: group.rows for action in _ACTIONS if group[action]})
         totals.words += group.words if group.add_mentions else 0
     return totals

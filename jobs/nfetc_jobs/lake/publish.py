@@ -9,7 +9,9 @@ from pathlib import Path
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from nfetc_core import bundle
 from nfetc_core.crawl.records import Status
+from nfetc_core.errors import NfetcError
 from nfetc_jobs.lake.pins import Pin
 from nfetc_jobs.lake.plan import RECORD_KEY, Totals
 from nfetc_jobs.lake.tables import Lake
@@ -40,6 +42,8 @@ class Publisher:
             mentions=pin.mention_kinds,
             min_score=pin.min_score,
         )
+        if bundle.verify(folder).digest != pin.model_digest:  # the workers were sent whatever the folder holds now
+            raise NfetcError(f"The model {pin.model} was replaced during this run. Run again.")
         mention_id = F.concat_ws("/", F.lit(str(self.date)), "doc_id", "field", "start", "end")
         mentions = found.withColumns(
             {"mention_id": mention_id, "crawl_date": F.lit(self.date), "model_version": F.lit(pin.model_version)}

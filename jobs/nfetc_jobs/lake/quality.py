@@ -15,7 +15,7 @@ SMALL_RUN_MAX_QUARANTINED = 0.5
 
 
 def commonest_problems(records: DataFrame) -> list[dict[str, Any]]:
-    reasons = records.where(F.col("status") == Status.QUARANTINED.value).groupBy("reason")
+    reasons = records.where(F.col("reason").isNotNull()).groupBy("reason")
     found = reasons.agg(F.count("*").alias("records"), F.min(F.struct("source_file", "line")).alias("first"))
     return [
         {"reason": row.reason, "records": row.records, "first": f"{row.first.source_file}:{row.first.line}"}

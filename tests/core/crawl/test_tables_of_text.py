@@ -104,6 +104,23 @@ def test_an_ambiguous_file_gets_a_message_that_lists_its_columns(read, header):
     assert record.reason.endswith(", ".join(map(repr, header.split(","))))
 
 
+@pytest.mark.parametrize("date", ["2024-03-01", "2024-03-01T01:00+01:00", 20240301, 1709251200.0, "1709251200000"])
+def test_standard_dates_need_no_flag(read, date):
+    assert read("a.json", json.dumps({"text": "A.", "date": date}))[0].date == dt.datetime(2024, 3, 1, tzinfo=dt.UTC)
+
+
+def test_an_ambiguous_date_is_reported_rather_than_guessed(read):
+    (record,) = read("a.csv", "text,date\nA.,01/03/2024")
+    assert (record.status, record.date, "--date-format" in record.reason) == ("typed", None, True)
+    (record,) = read("a.csv", "text,date\nA.,01/03/2024", date_format="%d/%m/%Y")
+    assert (record.date.month, record.reason) == (3, None)
+
+
+def test_spaces_after_commas_are_dropped_if_the_header_has_them_too(read):
+    assert simple(read("a.csv", 'text, id\n"Yes, yes.", 1\n')) == [{"id": "1", "text": "Yes, yes."}]
+    assert simple(read("a.csv", "id,text\n1, Indented.\n")) == [{"id": "1", "text": " Indented."}]
+
+
 def test_a_null_field_does_not_compete_to_be_the_text(read):
     assert read("a.json", '{"text": null, "maintext": "Hello."}')[0].text == "Hello."
 

@@ -1,9 +1,26 @@
+import shutil
+
+import nfetc_conf
 from nfetc_core import Typer
 from nfetc_jobs.lake import Lake
 from tests.command_line import nfetc
 from tests.jobs.lake.nights import DATE, GATES, MERKEL, write_jsonl
 
 NEXT = "2024-03-02"
+
+
+def test_a_model_folder_replaced_in_mid_run_types_nothing_under_the_old_name(
+    lake, crawl, tiny_bundle, tmp_path, monkeypatch
+):
+    folder, append = shutil.copytree(tiny_bundle, tmp_path / "model"), Lake.append
+
+    def replace_the_model_too(self, table, rows):
+        shutil.copytree(nfetc_conf.STARTER, folder, dirs_exist_ok=True)
+        append(self, table, rows)
+
+    monkeypatch.setattr(Lake, "append", replace_the_model_too)
+    assert "was replaced" in lake.refused(write_jsonl(crawl / "a.jsonl", {"text": MERKEL}), "--model", folder)
+    assert lake.rows("mentions") == []
 
 
 def test_a_date_keeps_its_model_until_a_backfill_which_can_be_resumed(lake, crawl, tiny_bundle, monkeypatch):

@@ -30,7 +30,7 @@ def test_a_forgotten_document_leaves_every_table_and_file_and_stays_out(spark, l
 
     result = lake.command("forget", ODD_ID, "unborn")
 
-    assert (result["documents"], result["not_found"]) == (1, ["unborn"])
+    assert (result["documents"], result["not_found"], result["kept"]) == (1, ["unborn"], [reused])
     assert lake.texts() == {reused: MESSI, "2": MERKEL}
     assert {row["doc_id"] for row in lake.rows("relation_candidates")} == {reused, "2"}
     lake.assert_typed_by(starter)

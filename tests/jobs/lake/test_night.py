@@ -20,7 +20,7 @@ def test_the_books_balance_and_agree_with_nfetc_type(spark, crawl, starter):
         {"id": "copy", "text": f"😀 {MERKEL}\r\n"},
         {"url": "https://example.com/1", "date": "2024-03-01T09:00:00Z", "text": GATES},
         {"url": "https://example.com/1", "date": "2024-03-01T08:00:00Z", "text": MESSI},
-        {"id": 7, "text": GATES},
+        {"id": 7, "text": GATES, "date": "01/03/2024"},
         {"id": 7, "text": MESSI},
         {"id": "de", "text": GERMAN},
         {"id": "blank", "text": " "},
@@ -44,6 +44,7 @@ def test_the_books_balance_and_agree_with_nfetc_type(spark, crawl, starter):
     assert [(row["file"], row["line"]) for row in lake.rows("quarantine")] == [
         (str(crawl / "feed.jsonl"), line) for line in (10, 11)
     ]
+    assert [p["first"][-2:] for p in summary["problems"] if "--date-format" in p["reason"]] == [":6"]
     (run,) = lake.rows("runs")
     assert (books(run), run["model_digest"], run["status"]) == (books(summary), starter.digest, "succeeded")
 

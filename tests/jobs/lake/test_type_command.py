@@ -30,7 +30,7 @@ def test_a_crawls_text_stays_text_in_every_format(tmp_path):
 def test_what_was_not_typed_is_said(tmp_path):
     (tmp_path / "de.txt").write_text(GERMAN)
     result = nfetc("type", tmp_path / "de.txt")
-    assert (result.stdout, result.stderr) == ("", "1 records read: 0 typed, 1 skipped\n")
+    assert (result.stdout, result.stderr) == ("", "1 record read: 0 typed, 1 skipped\n")
     (tmp_path / "a.csv").write_text("id,story\n1,Hello.\n")
     assert "a.csv:2: no text field" in nfetc("type", tmp_path / "a.csv", exit_code=2).stderr
 
