@@ -62,7 +62,8 @@ def _types(candidate: Scorecard, champion: Scorecard | None, policy: Policy) -> 
     required = frozenset(policy.required_types) or (champion.types if champion else frozenset())
     missing = sorted(required - candidate.types)
     more = f" and {len(missing) - 5} more" if len(missing) > 5 else ""
-    rule = f"missing {', '.join(missing[:5])}{more}" if missing else f"has the {len(required)} required"
+    met = f"has the {len(required)} required" if required else "none required"
+    rule = f"missing {', '.join(missing[:5])}{more}" if missing else met
     return Check("types", len(candidate.types), len(champion.types) if champion else None, not missing, rule)
 
 
