@@ -32,7 +32,7 @@ bench: java .venv/.dev
 	$(BIN)/python -m benchmarks --data "$(DATA)"
 
 airflow: java .venv/.demo .venv/.train .venv-airflow/.installed
-	@AIRFLOW_HOME="$(AIRFLOW_HOME)" AIRFLOW_PORT="$(AIRFLOW_PORT)" airflow_dags/local.sh
+	@AIRFLOW_HOME="$(AIRFLOW_HOME)" AIRFLOW_PORT="$(AIRFLOW_PORT)" exec airflow_dags/local.sh
 
 # Adds and removes pins after a change to the dependencies. `make lock ARGS=--upgrade` also moves them.
 lock: | $(UV)
