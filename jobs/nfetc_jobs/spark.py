@@ -140,7 +140,8 @@ def _start_driver(master: str | None, *, s3: bool) -> SparkSession:
             "Name a cluster with --master, or use --device cuda without the GPU profile."
         )
     try:
-        spark = SparkSession.Builder().appName("nfetc").config(map=dict(settings)).getOrCreate()
+        with _children_print_to_stderr():
+            spark = SparkSession.Builder().appName("nfetc").config(map=dict(settings)).getOrCreate()
     except Exception as error:
         cause = next((line for line in str(error).splitlines() if line.startswith(": ")), f": {error}")
         raise NfetcError(_explain(str(error)) or f"Spark did not start with master '{master}'{cause}") from error
@@ -148,6 +149,18 @@ def _start_driver(master: str | None, *, s3: bool) -> SparkSession:
     if not is_local(master):
         _wait_for_an_executor(spark, seconds=float(settings[EXECUTOR_WAIT]), wants_gpu=wants_gpu)
     return spark
+
+
+@contextmanager
+def _children_print_to_stderr() -> Iterator[None]:
+    """The JVM inherits standard output, where Delta's VACUUM would print into the result of `--json`."""
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        os.dup2(stdout, 1)
+        os.close(stdout)
 
 
 def _wait_for_an_executor(spark: SparkSession, *, seconds: float, wants_gpu: bool) -> None:
