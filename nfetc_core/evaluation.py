@@ -55,7 +55,8 @@ def evaluate(typer: Typer, examples: Iterable[Example]) -> Evaluation:
         )
 
     texts, spans = as_text(examples)
-    table = typer.type_spans(texts, spans)
+    probabilities = typer.probabilities(texts, spans)
+    table = typer.pipeline.decoder.columns(probabilities)
     answers, answer_scores = table["types"].to_pylist(), table["scores"].to_pylist()
     predicted = [_comparable(types, mention, aliases) for types, mention in zip(answers, mentions, strict=True)]
     claims = [
@@ -66,7 +67,7 @@ def evaluate(typer: Typer, examples: Iterable[Example]) -> Evaluation:
     ]
     scores = set_scores(gold, predicted) | {"calibration_error": calibration_error(*zip(*claims, strict=True))}
     if typer.manifest.model.multilabel:
-        scores |= _ultra_fine_scores(typer, mentions, gold, predicted, typer.probabilities(texts, spans))
+        scores |= _ultra_fine_scores(typer, mentions, gold, predicted, probabilities)
     exhaustive = [index for index, example in enumerate(examples) if example.exhaustive]
     if exhaustive and typer.manifest.model.has_detector:
         truth = {

@@ -1,10 +1,20 @@
 """From the detector's scores to spans."""
 
 import numpy as np
+import pyarrow.compute as pc
 
 from nfetc_core.compiled import Array, kernel, ranges
 from nfetc_core.inference.engine import NOMINAL, PRONOUN, Found
 from nfetc_core.models.tags import BEGIN, END, HEAD_CLASSES, INSIDE, NO_HEAD, OUTSIDE, POINTER_WIDTH, SINGLE
+from nfetc_core.text import Sentences
+
+_IN_NO_NAME, _PICTURE = -1, -2
+
+
+def _pictures(sentences: Sentences) -> Array:
+    """(tokens,): emoji and the like. Training text has almost none, so a model takes them for rare names."""
+    is_picture = pc.match_substring_regex(sentences.words, r"^[\p{So}\x{1F000}-\x{1FAFF}]")
+    return np.asarray(is_picture.to_numpy(zero_copy_only=False)[sentences.word_ids])
 
 
 @kernel
@@ -25,10 +35,11 @@ def _viterbi(logits: Array, offsets: Array, tags: Array) -> None:
             is_open = tags[token] == END or tags[token] == INSIDE
 
 
-def find_names(tag_logits: Array, offsets: Array) -> Found:
+def find_names(tag_logits: Array, sentences: Sentences) -> Found:
     """The spans of each sentence's best well-formed BIOES sequence."""
-    tags = np.empty(len(tag_logits), np.int8)
-    _viterbi(np.ascontiguousarray(tag_logits), offsets, tags)
+    tags, logits = np.empty(len(tag_logits), np.int8), np.array(tag_logits, order="C")
+    logits[_pictures(sentences), OUTSIDE] = 1e4
+    _viterbi(logits, sentences.offsets, tags)
     single = tags == SINGLE
     return Found.names(np.flatnonzero(single | (tags == BEGIN)), np.flatnonzero(single | (tags == END)) + 1)
 
@@ -44,6 +55,8 @@ def _point(outputs: Array, distance_bias: Array, heads: Array, bounds: Array, na
                 token = head + step * distance
                 if distance + 1 < room and name_of[token] >= 0 and name_of[token] == name_of[token + step]:
                     continue  # A phrase never ends in the middle of a name.
+                if name_of[token] == _PICTURE:
+                    continue
                 score = distance_bias[side, distance]
                 for unit in range(query, query + POINTER_WIDTH):
                     score += outputs[head, np.uint64(unit)] * outputs[token, np.uint64(unit + POINTER_WIDTH)]
@@ -51,15 +64,15 @@ def _point(outputs: Array, distance_bias: Array, heads: Array, bounds: Array, na
                     best, edges[index, side] = score, token
 
 
-def add_phrases(names: Found, outputs: Array, distance_bias: Array, offsets: Array, threshold: float) -> Found:
+def add_phrases(names: Found, outputs: Array, distance_bias: Array, sentences: Sentences, threshold: float) -> Found:
     """The names, and the nominals and pronouns whose head word is in no name, outermost first."""
-    name_of = np.full(len(outputs), -1)
+    name_of, offsets = np.where(_pictures(sentences), _PICTURE, _IN_NO_NAME), sentences.offsets
     name_of[ranges(names.first, names.end - names.first)] = np.repeat(
         np.arange(len(names.first)), names.end - names.first
     )
     classes = np.ascontiguousarray(outputs[:, :HEAD_CLASSES].T)
     odds = np.exp(np.minimum(classes[:NO_HEAD] - classes[NO_HEAD], 50)).sum(axis=0)
-    heads = np.flatnonzero((odds * (1 - threshold) > threshold) & (name_of < 0))
+    heads = np.flatnonzero((odds * (1 - threshold) > threshold) & (name_of == _IN_NO_NAME))
     sentence, edges = np.searchsorted(offsets, heads, side="right"), np.empty((len(heads), 2), np.int64)
     _point(outputs, distance_bias, heads, np.column_stack([offsets[sentence - 1], offsets[sentence]]), name_of, edges)
     kinds = np.where(classes[PRONOUN, heads] > classes[NOMINAL, heads], PRONOUN, NOMINAL).astype(np.int8)

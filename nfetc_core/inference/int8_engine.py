@@ -85,10 +85,10 @@ class Int8Engine:
         words = self.projection(np.concatenate([part.reshape(len(part), -1) for part in parts], axis=1))
         states = self.encoder(words, sentences.word_ids, sentences.offsets)
         per_token = self.token_output(self.token_hidden(states))
-        found = find_names(per_token[:, :TAGS], sentences.offsets) if given is None else given
+        found = find_names(per_token[:, :TAGS], sentences) if given is None else given
         if given is None and self.phrase_score is not None:
             both = np.concatenate([states, self.phrase_encoder(words, sentences.word_ids, sentences.offsets)], axis=1)
-            found = add_phrases(found, self.phrase_output(both), self.phrase_bias, sentences.offsets, self.phrase_score)
+            found = add_phrases(found, self.phrase_output(both), self.phrase_bias, sentences, self.phrase_score)
 
         sentence, vectors = sentences.containing(found.first), self.lexicon.vectors(known.own_rows)
         bounds = np.column_stack([sentences.offsets[sentence], found.first, found.end, sentences.offsets[sentence + 1]])

@@ -63,7 +63,7 @@ class TorchEngine:
             batch = Batch.of(sentences, self.lexicon, self.device)
             encoded = self.model.encode(batch)
             if found is None:
-                found = self._detect(encoded, sentences.offsets)
+                found = self._detect(encoded, sentences)
             logits = []
             for start in range(0, len(found.first), most_spans):
                 some = found[start : start + most_spans]
@@ -71,13 +71,13 @@ class TorchEngine:
                 logits.append(_to_numpy(self.model.type_logits(encoded, spans)))
         return found, logits
 
-    def _detect(self, encoded: Encoded, offsets: Array) -> Found:
-        names = find_names(_to_numpy(encoded.tag_logits[encoded.batch.mask]), offsets)
+    def _detect(self, encoded: Encoded, sentences: Sentences) -> Found:
+        names = find_names(_to_numpy(encoded.tag_logits[encoded.batch.mask]), sentences)
         if self.phrase_score is None:
             return names
         assert isinstance(self.model, ProductionModel) and self.model.phrases is not None
         outputs = _to_numpy(self.model.phrase_outputs(encoded)[encoded.batch.mask])
-        return add_phrases(names, outputs, _to_numpy(self.model.phrases.distance_bias), offsets, self.phrase_score)
+        return add_phrases(names, outputs, _to_numpy(self.model.phrases.distance_bias), sentences, self.phrase_score)
 
 
 def _to_numpy(values: torch.Tensor) -> Array:

@@ -14,7 +14,9 @@ from nfetc_core.models.pretrained import PretrainedEncoder
 from nfetc_core.models.settings import TypeNameSettings
 from nfetc_core.text import tokenize
 
-_PROMPT = ("]", "(", "[MASK]", ")")  # follows the mention
+_MASK = "[MASK]"
+_PROMPT = ("]", "(", "a", _MASK, ")")  # follows the mention
+_ECHO_POWERS = (2, 6)  # a related word, and the very word
 _MAX_MENTION_TOKENS = 16
 
 
@@ -38,6 +40,9 @@ class TypeNameModel(TypingModel):
         )
         self.output = nn.Linear(settings.own_width, len(types))  # what a type's name does not say about it
         nn.init.zeros_(self.output.weight)
+        self.gates = nn.Linear(self.query.in_features, 2 * len(_ECHO_POWERS))
+        nn.init.zeros_(self.gates.weight)
+        nn.init.constant_(self.gates.bias, 1.5)
         self.dropout = nn.Dropout(settings.dropout)
         self.register_buffer("names", torch.empty(0), persistent=False)
         self.register_buffer("own_rows", torch.empty(0), persistent=False)
@@ -68,38 +73,43 @@ class TypeNameModel(TypingModel):
 
     def type_logits(self, encoded: tuple[Batch, list[list[int]]], spans: Spans) -> Tensor:
         batch, pieces = encoded
-        mask_name = "[MASK]" if self.pretrained.tokenizer.token_to_id("[MASK]") is not None else "<mask>"
-        opening, *prompt = self.pretrained.pieces(["[", *(mask_name if word == "[MASK]" else word for word in _PROMPT)])
         ends = spans.end.minimum(spans.start + _MAX_MENTION_TOKENS)
-        sentences, lengths, inputs = batch.tokens.tolist(), batch.lengths.tolist(), []
-        for sentence, start, end, after in zip(
-            *(part.tolist() for part in (spans.sentence, spans.start, ends, spans.end)), strict=True
-        ):
-            words = [pieces[word] for word in sentences[sentence][: lengths[sentence]]]
-            inputs.append(
-                [
-                    *words[max(start - self.reach, 0) : start],
-                    opening,
-                    *words[start:end],
-                    *prompt,
-                    *words[after : after + self.reach],
-                ]
-            )
-        states = self.pretrained(inputs)
+        states = self.pretrained(self._prompts(batch, pieces, spans, ends))
         first = spans.start.clamp(max=self.reach) + 1
         positions, last = torch.arange(states.shape[1], device=states.device), first + ends - spans.start
-        words_inside, _, inside = window(batch, spans, spans.start, ends)
-        features = [
-            states[torch.arange(len(states), device=states.device), last + _PROMPT.index("[MASK]")],
-            mean_over(states, (positions >= first[:, None]) & (positions < last[:, None])),
-            mean_over(take(self.vectors(batch.rows[:, 2]), words_inside), inside),
-        ]
-        joined = self.dropout(torch.cat(features, dim=-1))
+        masked = states[torch.arange(len(states), device=states.device), last + _PROMPT.index(_MASK)]
+        vectors = self.vectors(batch.rows[:, 2])
+        words, _, inside = window(batch, spans, spans.start, ends)
+        mention = mean_over(states, (positions >= first[:, None]) & (positions < last[:, None]))
+        joined = self.dropout(torch.cat([masked, mention, mean_over(take(vectors, words), inside)], dim=-1))
         by_name, own = (self.query(joined) + self.hidden(joined)).split(
             [self.names.shape[1], self.output.in_features], dim=-1
         )
+        # A masked language model's state already points at the words that could fill the gap.
+        by_name = by_name + functional.pad(masked, (0, self.vectors.width))
         learned = self.output(own)
         # A type that a user names is presumably common in their text, so it gets a common type's prior.
         spare = self.output.bias.topk(max(len(self.trained_types) // 50, 1)).values[-1].expand(len(learned), 1)
         logits: Tensor = by_name @ self.names.T + torch.cat([learned, spare], dim=-1).index_select(1, self.own_rows)
-        return logits
+        return logits + torch.einsum("mf,mft->mt", self.gates(joined), self._echoes(batch, vectors, spans, ends))
+
+    def _prompts(self, batch: Batch, pieces: list[list[int]], spans: Spans, ends: Tensor) -> list[list[list[int]]]:
+        mask_name = _MASK if self.pretrained.tokenizer.token_to_id(_MASK) is not None else "<mask>"
+        opening, *prompt = self.pretrained.pieces(["[", *(mask_name if word == _MASK else word for word in _PROMPT)])
+        sentences, lengths, inputs = batch.tokens.tolist(), batch.lengths.tolist(), []
+        places = zip(*(part.tolist() for part in (spans.sentence, spans.start, ends, spans.end)), strict=True)
+        for sentence, start, end, after in places:
+            words = [pieces[word] for word in sentences[sentence][: lengths[sentence]]]
+            left, right = words[max(start - self.reach, 0) : start], words[after : after + self.reach]
+            inputs.append([*left, opening, *words[start:end], *prompt, *right])
+        return inputs
+
+    def _echoes(self, batch: Batch, vectors: Tensor, spans: Spans, ends: Tensor) -> Tensor:
+        """(mentions, echoes, types): how nearly a word of the mention, or of its sentence, is each type's name."""
+        likeness = (functional.normalize(vectors) @ self.names[:, -self.vectors.width :].T).clamp(min=0)
+        nearest = []
+        for start, end in ((spans.start, ends), (torch.zeros_like(ends), batch.lengths[spans.sentence])):
+            words, _, inside = window(batch, spans, start, end)
+            bounds = functional.pad(inside.sum(dim=1).cumsum(0)[:-1], (1, 0))
+            nearest.append(functional.embedding_bag(words[inside], likeness, bounds, mode="max"))
+        return torch.stack([values**power for values in nearest for power in _ECHO_POWERS], dim=1)

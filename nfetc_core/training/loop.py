@@ -37,7 +37,7 @@ class Loop:
         ]
         self.optimiser = torch.optim.AdamW(groups, weight_decay=self.settings.weight_decay, fused=True)
         self.scaler = torch.amp.GradScaler(enabled=objective.device.type == "cuda")
-        self.state: dict[str, Any] = {"epoch": 0, "best_epoch": 0, "best_score": -1.0, "best_weights": None}
+        self.state: dict[str, Any] = {"epoch": 0, "best_epoch": 0, "best": {"dev_score": -1.0}, "best_weights": None}
 
     def run(
         self, *, judge: Callable[[], dict[str, float]], checkpoint: Path | None, progress: Progress | None
@@ -51,9 +51,9 @@ class Loop:
             self.model.eval()
             metrics |= judge()
             state["epoch"] += 1
-            if metrics["dev_score"] > state["best_score"]:
+            if metrics["dev_score"] > state["best"]["dev_score"]:
                 weights = copy.deepcopy(self.model.state_dict())
-                state.update(best_epoch=state["epoch"], best_score=metrics["dev_score"], best_weights=weights)
+                state.update(best_epoch=state["epoch"], best=metrics, best_weights=weights)
             if checkpoint:
                 self._save(checkpoint)
             yield Epoch(state["epoch"], metrics)

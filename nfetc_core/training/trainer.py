@@ -84,10 +84,11 @@ class Trainer:
         settings = self.manifest.model
         batcher = Batcher(self.data.corpus, self.recipe, has_detector=settings.has_detector)
         objective = Objective(self.recipe, settings, self.data, self.lexicon, self.device)
-        yield from Loop(self.model, batcher, objective).run(judge=self.judge, checkpoint=checkpoint, progress=progress)
+        loop = Loop(self.model, batcher, objective)
+        yield from loop.run(judge=self.judge, checkpoint=checkpoint, progress=progress)
         training = self.recipe.training
         if settings.multilabel:
-            self.manifest = self._with_thresholds(min_score=self.judge()["dev_threshold"])
+            self.manifest = self._with_thresholds(min_score=loop.state["best"]["dev_threshold"])
             return
         if training.calibrate:
             calibrate(self.model, self._typer(self.manifest), self._dev(), self.data.labels)

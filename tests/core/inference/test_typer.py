@@ -59,6 +59,11 @@ def test_a_surname_shares_its_full_names_entity_and_type(starter):
     assert (short["entity"], short["scores"]) == (full["entity"], full["scores"])
 
 
+def test_an_emoji_is_neither_a_mention_nor_the_edge_of_one(all_mentions):
+    found = [row["text"] for row in rows(all_mentions, "🚀 Angela Merkel ❤️ said 🎉 that 🇫🇷 Paris had won.")]
+    assert found == ["Angela Merkel", "Paris"]
+
+
 def test_a_nationality_is_not_a_place(starter):
     assert [row["type"] for row in rows(starter, "A French farmer sued.")] == ["/other/nationality"]
 
