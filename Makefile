@@ -21,7 +21,7 @@ test: java .venv/.dev .venv-airflow/.installed
 test-slow: java .venv/.dev .venv-airflow/.installed
 	$(BIN)/pytest -m slow $(ARGS)
 
-lint: .venv/.dev
+lint: .venv/.dev .venv-airflow/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -29,7 +29,7 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 bench: java .venv/.dev
-	$(BIN)/python -m benchmarks --data "$(DATA)"
+	$(BIN)/python -m benchmarks --data "$(DATA)" $(ARGS)
 
 airflow: java .venv/.demo .venv/.train .venv-airflow/.installed
 	@AIRFLOW_HOME="$(AIRFLOW_HOME)" AIRFLOW_PORT="$(AIRFLOW_PORT)" exec airflow_dags/local.sh
