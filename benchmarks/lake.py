@@ -91,7 +91,7 @@ def _downstream(bench: Bench, texts: list[str]) -> Iterator[Row]:
     commands["report"] = ("report", "--date", date, "--out", out / "report.html")
     commands["label --teacher"] = ("label", *dates, "--teacher", "starter", "--out", out / "taught")
     commands["label --kb"] = ("label", *dates, "--kb", bench.data / "kb", "--source", "kb", "--out", out / "matched")
-    commands["backfill"] = ("backfill", *dates, "--min-score", 0.9)
+    commands["backfill"] = ("backfill", *dates, "--model", "starter", "--min-score", 0.9)
     for name, arguments in commands.items():
         with measured(f"`nfetc {name}`", count(texts)) as row:
             _command(*arguments, *lake)

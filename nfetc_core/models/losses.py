@@ -7,19 +7,19 @@ from torch.nn import functional
 _TINY = 1e-12
 
 
-def hierarchical_probabilities(probabilities: Tensor, *, ancestors: Tensor, beta: float) -> Tensor:
-    """p*(y) = p(y) + beta * (the sum of p over y's ancestors), renormalised."""
-    adjusted = probabilities + beta * probabilities @ ancestors.T
-    return adjusted / adjusted.sum(dim=-1, keepdim=True)
-
-
-def candidate_loss(logits: Tensor, candidates: Tensor, *, ancestors: Tensor, beta: float) -> Tensor:
+def candidate_loss(
+    logits: Tensor, candidates: Tensor, *, ancestors: Tensor, beta: float, renormalise: bool = True
+) -> Tensor:
     """-log p* of each mention's most probable candidate. With one candidate, this is cross-entropy.
 
+    p*(y) = p(y) + beta * (the sum of p over y's ancestors), renormalised as the paper says.
     (mentions, types) and (mentions, 2 * types) -> (mentions,). The first half of `candidates` marks terminal types.
     The second marks subtrees such as /person/*, each as probable as its types together.
     """
-    terminal = hierarchical_probabilities(logits.float().softmax(dim=-1), ancestors=ancestors, beta=beta)
+    terminal = logits.float().softmax(dim=-1)
+    terminal = terminal + beta * terminal @ ancestors.T
+    if renormalise:
+        terminal = terminal / terminal.sum(dim=-1, keepdim=True)
     subtree = terminal + terminal @ ancestors
     return -((torch.cat([terminal, subtree], dim=-1) * candidates).amax(dim=-1) + _TINY).log()
 

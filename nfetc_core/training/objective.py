@@ -68,7 +68,8 @@ class Objective:
 
     def _type_losses(self, logits: Tensor, candidates: Tensor) -> Tensor:
         if not self.sizes:
-            return candidate_loss(logits, candidates, ancestors=self.ancestors, beta=self.training.beta)
+            beta, renormalise = self.training.beta, self.training.renormalise
+            return candidate_loss(logits, candidates, ancestors=self.ancestors, beta=beta, renormalise=renormalise)
         targets = candidates[:, : logits.shape[1]] + candidates[:, logits.shape[1] :]
         if self.ancestors.numel():
             targets = targets + targets @ self.ancestors

@@ -58,6 +58,7 @@ class TrainingSettings(Settings):
     weight_decay: NonNegativeFloat = 0.02
     l2: NonNegativeFloat = 0.0
     beta: NonNegativeFloat = 0.0
+    renormalise: bool = True  # after beta is applied. Without it, the loss favours ancestors
     mentions: Literal["raw", "filtered"] = "raw"  # the paper's (r), and (f): single-path mentions only
     multitask: bool = True  # a set of types is judged only in the granularities that it has labels in
     positive_weight: PositiveFloat = 1.0  # in a set of types, how much more a missed type costs than an extra one

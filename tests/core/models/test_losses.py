@@ -10,9 +10,9 @@ TYPES = Hierarchy(["/person", "/person/actor", "/location"])
 LOGITS = torch.tensor([[0.5, 0.2, 0.3]]).log()
 
 
-def loss(terminals, *, subtrees=(0, 0, 0), beta=0.0):
+def loss(terminals, *, subtrees=(0, 0, 0), beta=0.0, **options):
     candidates = torch.tensor([[*terminals, *subtrees]], dtype=torch.float32)
-    return candidate_loss(LOGITS, candidates, ancestors=torch.from_numpy(TYPES.ancestors), beta=beta).item()
+    return candidate_loss(LOGITS, candidates, ancestors=torch.from_numpy(TYPES.ancestors), beta=beta, **options).item()
 
 
 def test_one_candidate_is_cross_entropy():
@@ -27,6 +27,7 @@ def test_hierarchical_normalisation_credits_a_type_with_its_ancestors():
     # The actor's 0.2 becomes 0.2 + 0.4 * 0.5, which overtakes the location, out of a total of 1.2.
     assert loss([0, 1, 1], beta=0.4) == pytest.approx(-log(0.4 / 1.2))
     assert loss([1, 0, 0], beta=0.4) == pytest.approx(-log(0.5 / 1.2))
+    assert loss([0, 1, 1], beta=0.4, renormalise=False) == pytest.approx(-log(0.4))
 
 
 def test_a_coarse_label_accepts_any_descendant():
