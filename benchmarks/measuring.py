@@ -58,7 +58,7 @@ def measured(name: str, words: int = 0) -> Iterator[Row]:
             for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
                 with suppress(psutil.Error):
                     is_worker = "pyspark.daemon" in process.cmdline()
-                    kind = "JVM" if process.name() == "java" else "worker" if is_worker else "Python"
+                    kind = "JVM" if Path(process.exe()).name == "java" else "worker" if is_worker else "Python"
                     row.megabytes[kind] = max(row.megabytes[kind], process.memory_info().rss // 10**6)
             if finished:
                 return
