@@ -14,6 +14,8 @@ from nfetc_core.models.pretrained import PretrainedEncoder
 from nfetc_core.models.settings import ProductionSettings
 from nfetc_core.models.tags import MAX_DISTANCE, TAGS
 
+_HINT_SCALE = 0.03  # about the size of a piece's embedding, so that early steps do not drown it
+
 
 @dataclass(frozen=True)
 class Encoded:
@@ -36,9 +38,13 @@ class ProductionModel(TypingModel):
         nn.init.normal_(self.clues.weight, std=0.1)
         self.projection = nn.Linear(2 * lexicon.width + CLUES * settings.clue_width, settings.word_width)
         self.encoder: BiLSTM | nn.Linear
-        self.pretrained = PretrainedEncoder(settings.encoder, folder=folder) if settings.encoder else None
-        if self.pretrained:
+        self.pretrained, self.hints = None, None
+        if settings.encoder:
+            self.pretrained = PretrainedEncoder(settings.encoder, folder=folder, dropout=settings.encoder_dropout)
             width = self.pretrained.width
+            if settings.encoder_hints:
+                self.hints = nn.Linear(settings.word_width, width, bias=False)
+                nn.init.zeros_(self.hints.weight)
             self.encoder = nn.Linear(settings.word_width, width)  # adds what the pieces lack, such as case
         else:
             width = 2 * settings.state_width
@@ -73,9 +79,9 @@ class ProductionModel(TypingModel):
             return torch.cat(self.encoder(inputs, batch.lengths), dim=-1)
         pieces = self.pretrained.pieces(batch.words.to_pylist())
         rows = zip(batch.tokens.tolist(), batch.lengths.tolist(), strict=True)
-        states: Tensor = self.pretrained(
-            [[pieces[word] for word in row[:length]] for row, length in rows]
-        ) + self.encoder(inputs)
+        hints = _HINT_SCALE * self.hints(inputs) * batch.mask.unsqueeze(-1) if self.hints else None
+        sentences = [[pieces[word] for word in row[:length]] for row, length in rows]
+        states: Tensor = self.pretrained(sentences, hints) + self.encoder(inputs)
         return states
 
     def phrase_outputs(self, encoded: Encoded, chosen: Tensor | slice = slice(None)) -> Tensor:

@@ -23,6 +23,8 @@ class ProductionSettings(_Family):
     has_detector: ClassVar[bool] = True
     architecture: Literal["production"] = "production"
     encoder: str | None = None  # a Hugging Face encoder in place of the BiLSTM
+    encoder_hints: bool = False  # it also reads each word's vectors and spelling, which an uncased one lacks
+    encoder_dropout: Share | None = None  # in place of its own
     word_width: PositiveInt = 128
     clue_width: PositiveInt = 16
     state_width: PositiveInt = 128
@@ -80,6 +82,7 @@ class TypeNameSettings(UltraFineSettings):
 
     architecture: Literal["type-names"] = "type-names"
     encoder: str
+    guesses_words: bool = False  # use the encoder's masked-language head, which it must have
     frozen_layers: NonNegativeInt = 0
     context: PositiveInt = 16
     own_width: PositiveInt = 64

@@ -29,11 +29,14 @@ class TypeNameModel(TypingModel):
     ) -> None:
         super().__init__()
         self.reach, self.trained_types, self.vectors = settings.context, tuple(types), FrozenVectors(lexicon)
-        self.pretrained = PretrainedEncoder(settings.encoder, folder=folder, frozen_layers=settings.frozen_layers)
+        self.pretrained = PretrainedEncoder(
+            settings.encoder, folder=folder, frozen_layers=settings.frozen_layers, guesses_words=settings.guesses_words
+        )
         width = self.pretrained.width
-        self.query = nn.Linear(2 * width + lexicon.width, width + lexicon.width + settings.own_width)
+        joined_width = (3 if settings.guesses_words else 2) * width + lexicon.width
+        self.query = nn.Linear(joined_width, width + lexicon.width + settings.own_width)
         self.hidden = nn.Sequential(
-            nn.Linear(2 * width + lexicon.width, 2 * width),
+            nn.Linear(joined_width, 2 * width),
             nn.GELU(),
             nn.Dropout(settings.dropout),
             nn.Linear(2 * width, self.query.out_features),
@@ -72,7 +75,7 @@ class TypeNameModel(TypingModel):
         return batch, self.pretrained.pieces(batch.words.to_pylist())
 
     def type_logits(self, encoded: tuple[Batch, list[list[int]]], spans: Spans) -> Tensor:
-        batch, pieces = encoded
+        (batch, pieces), width = encoded, self.pretrained.width
         ends = spans.end.minimum(spans.start + _MAX_MENTION_TOKENS)
         states = self.pretrained(self._prompts(batch, pieces, spans, ends))
         first = spans.start.clamp(max=self.reach) + 1
@@ -80,13 +83,13 @@ class TypeNameModel(TypingModel):
         masked = states[torch.arange(len(states), device=states.device), last + _PROMPT.index(_MASK)]
         vectors = self.vectors(batch.rows[:, 2])
         words, _, inside = window(batch, spans, spans.start, ends)
-        mention = mean_over(states, (positions >= first[:, None]) & (positions < last[:, None]))
+        mention = mean_over(states[..., :width], (positions >= first[:, None]) & (positions < last[:, None]))
         joined = self.dropout(torch.cat([masked, mention, mean_over(take(vectors, words), inside)], dim=-1))
         by_name, own = (self.query(joined) + self.hidden(joined)).split(
             [self.names.shape[1], self.output.in_features], dim=-1
         )
         # A masked language model's state already points at the words that could fill the gap.
-        by_name = by_name + functional.pad(masked, (0, self.vectors.width))
+        by_name = by_name + functional.pad(masked[:, -width:], (0, self.vectors.width))
         learned = self.output(own)
         # A type that a user names is presumably common in their text, so it gets a common type's prior.
         spare = self.output.bias.topk(max(len(self.trained_types) // 50, 1)).values[-1].expand(len(learned), 1)

@@ -16,10 +16,12 @@ from nfetc_core.training import train_bundle
 FAMILIES = {
     "production": '{architecture="production", state_width=32, word_width=32, phrase_width=8}',
     "transformer": '{architecture="production", encoder=%s}',
+    "hinted transformer": '{architecture="production", encoder=%s, encoder_hints=true, encoder_dropout=0.0}',
     "paper": '{architecture="paper", state_width=16, position_width=4}',
     "choi": '{architecture="choi", state_width=16, granularities=[2, 3]}',
     "attentive": '{architecture="attentive", state_width=16}',
     "type-names": '{architecture="type-names", encoder=%s}',
+    "guessing type-names": '{architecture="type-names", encoder=%s, guesses_words=true}',
 }
 TRAINING = list(read_examples(RECIPES / "tiny" / "train.jsonl"))
 
@@ -27,7 +29,7 @@ TRAINING = list(read_examples(RECIPES / "tiny" / "train.jsonl"))
 @pytest.fixture(scope="module")
 def small_encoder(tmp_path_factory):
     """A real BERT in the hub's layout, with random weights."""
-    from transformers import BertConfig, BertModel, BertTokenizer
+    from transformers import BertConfig, BertForMaskedLM, BertTokenizer
 
     folder = tmp_path_factory.mktemp("encoder")
     words = sorted({token.lower() for example in TRAINING for token in example.tokens})
@@ -35,7 +37,7 @@ def small_encoder(tmp_path_factory):
     BertTokenizer(vocab=vocabulary).save_pretrained(folder)
     torch.manual_seed(0)
     shape = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
-    BertModel(BertConfig(vocab_size=len(vocabulary), **shape)).save_pretrained(folder)
+    BertForMaskedLM(BertConfig(vocab_size=len(vocabulary), **shape)).save_pretrained(folder)
     return folder
 
 
