@@ -16,7 +16,7 @@ from nfetc_core.config import Settings, Share, explain
 from nfetc_core.errors import NfetcError
 from nfetc_core.models.settings import ModelSettings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST_FILE, WEIGHTS_FILE, CARD_FILE = "manifest.json", "weights.safetensors", "README.md"
 
 
@@ -31,6 +31,7 @@ class Thresholds(Settings):
     min_score: Share = 0.0  # a less probable type gives way to its parent, or leaves the set
     beta: float = 0.0  # the ancestors' weight at prediction
     phrase_score: Share = 0.4  # the probability from which a nominal or pronoun is reported
+    memory_weight: float = 0.7  # of the types that a name had in training, if the bundle remembers them
 
 
 class Manifest(Settings):

@@ -91,7 +91,7 @@ def _mix(key: np.uint64, value: int) -> np.uint64:
 
 
 @inline
-def _hash(data: Array, start: int, end: int, seed: int, fold_case: bool) -> np.uint64:
+def hash_bytes(data: Array, start: int, end: int, seed: int, fold_case: bool) -> np.uint64:
     key = _mix(np.uint64(0), seed)
     for at in range(start, end):
         key = _mix(key, data[at] + 32 * (fold_case and _is_capital(data[at])))
@@ -115,7 +115,7 @@ def _build_index(data: Array, offsets: Array, keys: Array, ranks: Array) -> None
         for at in range(start, end):
             has_capital |= _is_capital(data[at])
         for seed in range(1 + has_capital):
-            key = _hash(data, start, end, seed, seed == 1)
+            key = hash_bytes(data, start, end, seed, seed == 1)
             slot = _slot(keys, key)
             if ranks[slot] < 0:
                 keys[slot], ranks[slot] = key, rank
@@ -153,9 +153,9 @@ def _describe(
     for word in range(len(rows)):
         start, end = offsets[word], offsets[word + 1]
         shape, capitals, smalls = _shape(data, start, end)
-        lower = ranks[_slot(keys, _hash(data, start, end, 0, True))]
-        usual = ranks[_slot(keys, _hash(data, start, end, 1, True))]
-        exact = ranks[_slot(keys, _hash(data, start, end, 0, False))] if capitals else lower
+        lower = ranks[_slot(keys, hash_bytes(data, start, end, 0, True))]
+        usual = ranks[_slot(keys, hash_bytes(data, start, end, 1, True))]
+        exact = ranks[_slot(keys, hash_bytes(data, start, end, 0, False))] if capitals else lower
         # WHO is not Who, but MEXICO in a headline is Mexico.
         capitalised = exact if capitals and exact >= 0 and (smalls or capitals <= _ACRONYM_LENGTH) else usual
         own = exact if exact >= 0 else max(usual, lower) if min(usual, lower) < 0 else min(usual, lower)
@@ -164,6 +164,6 @@ def _describe(
         own_rows[word] = row_of[own] if own >= 0 else -1
         clues[word, 0] = 21 * _rarity(lower) + _rarity(usual)
         clues[word, 1] = _bucket(shape)
-        clues[word, 2] = _bucket(_hash(data, start, min(start + 3, end), 3, True))
-        clues[word, 3] = _bucket(_hash(data, max(start, end - 3), end, 4, True))
-        clues[word, 4] = _bucket(_hash(data, max(start, end - 2), end, 5, True))
+        clues[word, 2] = _bucket(hash_bytes(data, start, min(start + 3, end), 3, True))
+        clues[word, 3] = _bucket(hash_bytes(data, max(start, end - 3), end, 4, True))
+        clues[word, 4] = _bucket(hash_bytes(data, max(start, end - 2), end, 5, True))

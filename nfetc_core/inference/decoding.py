@@ -53,6 +53,7 @@ class Decoder:
         self.depth = max(len(path_to(name)) for name in manifest.types)
         self.multilabel, self.beta = manifest.model.multilabel, manifest.thresholds.beta
         self.min_score = manifest.thresholds.min_score if min_score is None else min_score
+        self.memory_weight = manifest.thresholds.memory_weight
         self.persons = np.flatnonzero(
             [path_to(name)[0].lower() in ("/person", "/per", "person") for name in manifest.types]
         )

@@ -12,6 +12,7 @@ from nfetc_core.inference.decoding import Decoder
 from nfetc_core.inference.engine import NAMED, Engine, Found
 from nfetc_core.inference.entities import merge_entities
 from nfetc_core.inference.given_spans import GivenSpans
+from nfetc_core.name_memory import NameMemory, name_keys
 from nfetc_core.schemas import KINDS, MENTION_SCHEMA
 from nfetc_core.text import Sentences, Tokens, split_sentences, tokenize
 
@@ -39,6 +40,7 @@ def run_in_chunks(engine: Engine, sentences: Sentences, given: Found | None) -> 
 class Pipeline:
     engine: Engine
     decoder: Decoder
+    memory: NameMemory | None
     borrowed_detector: Callable[[], Engine] | None = None
 
     def detect(self, fields: dict[str, pa.Array], ids: pa.Array) -> pa.RecordBatch:
@@ -48,7 +50,7 @@ class Pipeline:
         if not len(sentences):
             return _EMPTY
         given = run_in_chunks(self.borrowed_detector(), sentences, None)[0] if self.borrowed_detector else None
-        found, logits = run_in_chunks(self.engine, sentences, given)
+        found, logits = self._run(sentences, given)
         texts = np.searchsorted(tokens.text_offsets, found.first, side="right") - 1
         documents, field = np.divmod(texts, len(fields))
         probabilities = self.decoder.probabilities(logits)
@@ -84,8 +86,16 @@ class Pipeline:
         needed = sentences.take(holders)
         order = np.argsort(first, kind="stable")
         moved = found.moved((needed.offsets[:-1] - sentences.offsets[holders])[holder_of])[order]
-        logits = run_in_chunks(self.engine, needed, moved)[1][np.argsort(order)]
+        logits = self._run(needed, moved)[1][np.argsort(order)]
         return tokens, sentences, found, self.decoder.probabilities(logits)
+
+    def _run(self, sentences: Sentences, given: Found | None) -> tuple[Found, Array]:
+        found, logits = run_in_chunks(self.engine, sentences, given)
+        if self.memory is not None:
+            names = np.flatnonzero(found.kinds == NAMED)
+            keys = name_keys(sentences, found.first[names], found.end[names])
+            self.memory.add_evidence(logits, names, keys, weight=self.decoder.memory_weight)
+        return found, logits
 
 
 def _places(

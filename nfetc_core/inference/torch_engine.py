@@ -13,7 +13,7 @@ from nfetc_core.models.layers import TypingModel
 from nfetc_core.models.production import Encoded, ProductionModel
 from nfetc_core.text import Sentences
 
-_CPU_BATCH_TOKENS, _CUDA_BATCH_TOKENS = 1 << 11, 1 << 17
+_CPU_BATCH_TOKENS, CUDA_BATCH_TOKENS = 1 << 11, 1 << 17
 _TOKENS_PER_SPAN = 4  # bounds the spans scored at once, since each takes a copy of its sentence
 
 
@@ -23,7 +23,7 @@ class TorchEngine:
     ) -> None:
         self.device, self.lexicon, self.types = torch.device(device), lexicon, types
         self.model, self.phrase_score = model.to(self.device), phrase_score
-        self.batch_tokens = _CPU_BATCH_TOKENS if self.device.type == "cpu" else _CUDA_BATCH_TOKENS
+        self.batch_tokens = _CPU_BATCH_TOKENS if self.device.type == "cpu" else CUDA_BATCH_TOKENS
         self.chunk_tokens = 8 * self.batch_tokens
 
     def run(self, sentences: Sentences, given: Found | None) -> tuple[Found, Array]:

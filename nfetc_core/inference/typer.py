@@ -19,6 +19,7 @@ from nfetc_core.inference.given_spans import GivenSpans, SpanLists
 from nfetc_core.inference.int8_engine import Int8Engine
 from nfetc_core.inference.loading import choose_device, load_engine
 from nfetc_core.inference.pipeline import Pipeline
+from nfetc_core.name_memory import NameMemory
 from nfetc_core.schemas import MENTION_SCHEMA
 from nfetc_core.text.characters import Texts, as_strings
 
@@ -56,10 +57,7 @@ class Typer:
             raise NfetcError(f"threads must be at least 1, not {threads}.")
         threads, device = threads or _count_cores(), choose_device(device)
 
-        def open_bundle(
-            name: str | Path | None, types: tuple[str, ...] | None = None
-        ) -> tuple[bundle.Manifest, Engine]:
-            folder = bundle.locate(name)
+        def open_bundle(folder: Path, types: tuple[str, ...] | None = None) -> tuple[bundle.Manifest, Engine]:
             manifest = bundle.verify(folder)
             phrases = mentions == "all" and manifest.model.has_detector
             return manifest, load_engine(
@@ -69,10 +67,12 @@ class Typer:
         own_types = None if types is None else tuple(dict.fromkeys(as_strings(types, what="types").to_pylist()))
         if own_types is not None and not (own_types and all(name.strip() for name in own_types)):
             raise NfetcError("types must name at least one type, and none may be blank.")
-        manifest, engine = open_bundle(model, own_types)
+        folder = bundle.locate(model)
+        manifest, engine = open_bundle(folder, own_types)
+        memory = NameMemory.load(folder, among=manifest.checksums)
         manifest = manifest.model_copy(update={"types": own_types or manifest.types})
-        borrowed = None if manifest.model.has_detector else cache(lambda: open_bundle("starter")[1])
-        pipeline = Pipeline(engine, Decoder(manifest, min_score=min_score), borrowed_detector=borrowed)
+        borrowed = None if manifest.model.has_detector else cache(lambda: open_bundle(bundle.locate("starter"))[1])
+        pipeline = Pipeline(engine, Decoder(manifest, min_score=min_score), memory, borrowed_detector=borrowed)
         # On a CPU torch spreads each batch over the threads itself.
         own_threads = threads if isinstance(engine, Int8Engine) or device != "cpu" else 1
         return cls(manifest, pipeline, threads=own_threads, mentions=mentions)

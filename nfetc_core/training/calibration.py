@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 
+from nfetc_core.bundle import Thresholds
 from nfetc_core.evaluation import as_text
 from nfetc_core.hierarchy import with_ancestors
 from nfetc_core.inference.typer import Typer
@@ -15,27 +16,37 @@ from nfetc_core.training.labels import NO_TYPE, LabelSets
 
 _PRIOR_VARIANCE = 1.0  # A type that dev seldom shows keeps its prior.
 _TEMPERATURE_VARIANCE = 0.1
+_USUAL_MEMORY_WEIGHT = Thresholds().memory_weight
 
 
-def calibrate(model: TypingModel, typer: Typer, dev: list[Example], labels: LabelSets) -> None:
-    """Fit a temperature and type priors on dev, and fold them into the output layer. `typer` runs `model`.
+def calibrate(model: TypingModel, typer: Typer, aided: Typer | None, dev: list[Example], labels: LabelSets) -> float:
+    """Fit a temperature and type priors on dev, and fold them into the output layer. Returns the memory's weight.
 
+    `typer` runs `model` with no weight on the memory of names, and `aided` with a weight of 1.
     A type that dev knows by another name is credited with that name's mentions.
     """
     numbers = np.array([labels.resolve(mention.labels, {})[0] for example in dev for mention in example.mentions])
     candidates = torch.from_numpy(labels.candidates(numbers[numbers > NO_TYPE]))
-    logits = torch.from_numpy(typer.probabilities(*as_text(dev))[numbers > NO_TYPE]).clamp(min=1e-12).log()
+
+    def logits_of(some: Typer) -> torch.Tensor:
+        return torch.from_numpy(some.probabilities(*as_text(dev))[numbers > NO_TYPE]).clamp(min=1e-12).log()
+
+    logits = logits_of(typer)
+    evidence = logits_of(aided) - logits if aided else torch.zeros(())
     index = labels.hierarchy.index
     for name, alias in typer.manifest.score_as.items():
         if name not in labels.rename.values() and alias in index and not candidates[:, index[name]].any():
             candidates[:, index[name]] = candidates[:, index[alias]]
     ancestors = torch.from_numpy(labels.hierarchy.ancestors)
     sharpness, priors = torch.zeros((), requires_grad=True), torch.zeros(logits.shape[1], requires_grad=True)
-    optimiser = torch.optim.LBFGS([sharpness, priors], max_iter=60, line_search_fn="strong_wolfe")
+    weight = torch.tensor(_USUAL_MEMORY_WEIGHT, requires_grad=True)
+    optimiser = torch.optim.LBFGS([sharpness, priors, weight], max_iter=60, line_search_fn="strong_wolfe")
 
     def closure() -> torch.Tensor:
         optimiser.zero_grad()
-        loss = candidate_loss(logits * sharpness.exp() + priors, candidates, ancestors=ancestors, beta=0).sum()
+        fitted = logits * sharpness.exp() + priors + weight * evidence
+        loss = candidate_loss(fitted, candidates, ancestors=ancestors, beta=0).sum()
+        loss = loss + (weight - _USUAL_MEMORY_WEIGHT).square() / (2 * _TEMPERATURE_VARIANCE)
         loss = loss + priors.square().sum() / (2 * _PRIOR_VARIANCE) + sharpness.square() / (2 * _TEMPERATURE_VARIANCE)
         loss.backward()
         return loss
@@ -44,6 +55,7 @@ def calibrate(model: TypingModel, typer: Typer, dev: list[Example], labels: Labe
     with torch.no_grad():
         model.output.weight.mul_(sharpness.exp().item())
         model.output.bias.mul_(sharpness.exp().item()).add_(priors.to(model.output.bias.device))
+    return round(weight.item(), 3)
 
 
 def start_at_base_rates(model: TypingModel, data: TrainingData) -> None:

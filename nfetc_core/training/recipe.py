@@ -30,7 +30,7 @@ class Source(Settings):
     head_words: str | None = None  # a map from nouns to types, which refines the labels of the mentions that they head
     hypernyms: str | None = None  # labelled nouns, which show what other nouns a noun implies
     hide_heads: Share = 0.0  # how often a head word is masked, where it would give its own label away
-    teaches: tuple[Literal["types", "names", "phrases"], ...] = ("types", "names")
+    teaches: tuple[Literal["types", "names", "phrases", "memory"], ...] = ("types", "names")
 
 
 class Relabelling(Settings):

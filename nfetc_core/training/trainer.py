@@ -28,6 +28,7 @@ from nfetc_core.training.data import TrainingData
 from nfetc_core.training.loop import Epoch, Loop, Progress
 from nfetc_core.training.objective import Objective
 from nfetc_core.training.recipe import Recipe, data_folder, data_path, load_recipe
+from nfetc_core.training.remembering import remember_names
 from nfetc_core.training.vectors import load_lexicon
 
 _MIN_SCORES = (0.0, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
@@ -58,6 +59,8 @@ class Trainer:
         )
         if "min_score" in recipe.training.model_fields_set and recipe.training.min_score != "dev":
             self.manifest = self._with_thresholds(min_score=recipe.training.min_score)
+        keeps_types = start and parent and set(parent.types) <= set(types)
+        self.memory = remember_names(recipe, self.data, (start, parent) if start and parent and keeps_types else None)
         torch.manual_seed(recipe.seed)
         self.model = build_model(self.manifest, self.lexicon, folder=start)
         if settings.multilabel:
@@ -91,7 +94,10 @@ class Trainer:
             self.manifest = self._with_thresholds(min_score=loop.state["best"]["dev_threshold"])
             return
         if training.calibrate:
-            calibrate(self.model, self._typer(self.manifest), self._dev(), self.data.labels)
+            unaided = self._typer(self._with_thresholds(memory_weight=0))
+            aided = self._typer(self._with_thresholds(memory_weight=1)) if self.memory else None
+            weight = calibrate(self.model, unaided, aided, self._dev(), self.data.labels)
+            self.manifest = self._with_thresholds(memory_weight=weight)
         elif training.beta:
             self._choose_on_dev("beta", (0.0, training.beta))
         if training.min_score == "dev":
@@ -109,7 +115,7 @@ class Trainer:
 
     def _typer(self, manifest: Manifest) -> Typer:
         engine = TorchEngine(self.model, self.lexicon, device=self.device, types=len(manifest.types), phrase_score=None)
-        return Typer(manifest, Pipeline(engine, Decoder(manifest, min_score=None)))
+        return Typer(manifest, Pipeline(engine, Decoder(manifest, min_score=None), self.memory))
 
     def judge(self, manifest: Manifest | None = None) -> dict[str, float]:
         typer = self._typer(manifest or self.manifest)
@@ -128,12 +134,14 @@ class Trainer:
         def save_files(staged: Path) -> None:
             save_model(self.model, staged)
             self.lexicon.save(staged)
+            if self.memory:
+                self.memory.save(staged)
 
         bundle.write(folder, self.manifest, save_files=save_files)
         typer = Typer.load(folder, self.device, torch.get_num_threads())
         evaluations = {name: evaluate(typer, examples) for name, examples in self.data.scored_sets().items()}
         scores = {
-            name: {key: round(value, 3) for key, value in found.scores.items()} for name, found in evaluations.items()
+            name: {key: round(value, 5) for key, value in found.scores.items()} for name, found in evaluations.items()
         }
         self.manifest = typer.manifest.model_copy(update={"scores": scores})
         bundle.describe(folder, self.manifest, card=model_card(self.manifest, notes=self.notes))

@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -42,3 +43,13 @@ def test_the_starter_is_small_and_credits_its_sources(starter):
     card = (nfetc_conf.STARTER / bundle.CARD_FILE).read_text()
     assert all(f"| {source.name} | {source.licence} |" in card for source in starter.manifest.sources)
     assert "not stated" not in card
+
+
+@pytest.mark.parametrize("fast", [True, False])
+def test_a_bundle_of_format_1_keeps_its_digest_and_its_answers(fast):
+    """Release 0.1.0 trained it, from recipe `tiny` with random vectors, and wrote its answers."""
+    folder = Path(__file__).parent / "released" / "format-1"
+    then, typer = json.loads(folder.with_suffix(".json").read_text()), Typer.load(folder, "cpu", fast=fast)
+    assert (typer.manifest.format_version, typer.digest) == (1, then["digest"])
+    now = typer.type_texts([then["text"]]).select(["text", "type", "scores"]).to_pylist()
+    assert now == [row | {"scores": pytest.approx(row["scores"], abs=0.05)} for row in then["mentions"]]
