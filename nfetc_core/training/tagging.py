@@ -7,11 +7,15 @@ import pyarrow.compute as pc
 from nfetc_core.compiled import Array, ranges
 from nfetc_core.inference.engine import NAMED
 from nfetc_core.models.tags import BEGIN, END, INSIDE, OUTSIDE, SINGLE, TAGS
+from nfetc_core.name_memory import name_keys
+from nfetc_core.text import Sentences
 from nfetc_core.training.corpus import Corpus
 
 ANY_TAG = (1 << TAGS) - 1
 _NAME_PARTICLES = pa.array("of the and for de la van von der al bin & - 's".split(), pa.large_string())  # noqa: SIM905
-_SIGHTINGS, _NAME_SHARE = 4, 0.15
+_SIGHTINGS = 4
+# The most often that something ordinary is seen as a name, for each time that it is not.
+_NAME_SHARE, _RUN_NAME_SHARE, _WORD_NAME_SHARE = 0.15, 0.1, 0.02
 
 
 def allowed_tags(corpus: Corpus, *, teaches_names: Array) -> Array:
@@ -35,8 +39,42 @@ def allowed_tags(corpus: Corpus, *, teaches_names: Array) -> Array:
     # "Bank of the West" and "Apollo 11" hold tokens with no capital.
     between = particle & np.roll(doubtful, 1) & (np.roll(doubtful, -1) | np.roll(particle, -1) & np.roll(doubtful, -2))
     between |= particle & np.roll(between, 1) | number & np.roll(doubtful, 1)
-    tags[(doubtful | between) & unlabelled & ~complete | ~taught] = ANY_TAG
+    doubtful = (doubtful | between) & unlabelled & ~complete & taught
+    tags[_without_ordinary_runs(sentences, doubtful, outside=unlabelled & taught, names=(first, end))] = ANY_TAG
+    # A hidden name cannot run into a token whose tag is known.
+    is_open, starts_sentence = tags == ANY_TAG, _starts_sentence(sentences)
+    tags[is_open & (starts_sentence | ~np.roll(is_open, 1))] &= ANY_TAG ^ (1 << INSIDE | 1 << END)
+    tags[is_open & np.roll(starts_sentence | ~is_open, -1)] &= ANY_TAG ^ (1 << BEGIN | 1 << INSIDE)
+    tags[~taught] = ANY_TAG
     return tags
+
+
+def _starts_sentence(sentences: Sentences) -> Array:
+    starts = np.zeros(len(sentences.word_ids), np.bool_)
+    starts[sentences.offsets[:-1]] = True
+    return starts
+
+
+def _without_ordinary_runs(
+    sentences: Sentences, doubtful: Array, *, outside: Array, names: tuple[Array, Array]
+) -> Array:
+    """The places of the doubtful tokens, less runs like "Prime Minister", often seen and seldom labelled."""
+    starts_sentence = _starts_sentence(sentences)
+    first = np.flatnonzero(doubtful & (starts_sentence | ~np.roll(doubtful, 1)))
+    end = np.flatnonzero(doubtful & np.roll(starts_sentence | ~doubtful, -1)) + 1
+    keys = name_keys(sentences, first, end)
+    as_name = _occurrences(keys, name_keys(sentences, *names))
+    ordinary = _occurrences(keys, keys) >= np.maximum(_SIGHTINGS, as_name / _RUN_NAME_SHARE)
+    # At a sentence's start, a word's sightings in lower case count too.
+    words = np.flatnonzero(outside & ~doubtful)
+    as_word = _occurrences(keys, name_keys(sentences, words, words + 1))
+    ordinary |= starts_sentence[first] & (as_word >= np.maximum(1, as_name / _WORD_NAME_SHARE))
+    return ranges(first[~ordinary], (end - first)[~ordinary])
+
+
+def _occurrences(keys: Array, among: Array) -> Array:
+    ordered = np.sort(among)
+    return np.searchsorted(ordered, keys, "right") - np.searchsorted(ordered, keys, "left")
 
 
 def _flags(values: pa.Array) -> Array:

@@ -11,7 +11,7 @@ from nfetc_core import Typer
 from nfetc_core.datasets import read_examples
 from nfetc_core.errors import NfetcError
 from nfetc_core.hierarchy import Hierarchy
-from nfetc_core.models.tags import OUTSIDE, SINGLE
+from nfetc_core.models.tags import BEGIN, END, OUTSIDE, SINGLE
 from nfetc_core.records import Example, Mention
 from nfetc_core.training import Trainer, train_bundle
 from nfetc_core.training.batching import Batcher
@@ -46,11 +46,23 @@ def test_training_stops_when_dev_stops_improving(tmp_path):
     assert len(list(stuck.fit())) == 3
 
 
-@pytest.mark.parametrize(("exhaustive", "expected"), [(True, 1 << OUTSIDE), (False, ANY_TAG)])
+NO_NAME = 1 << OUTSIDE
+ANY_START, ANY_END = (NO_NAME | 1 << SINGLE | 1 << edge for edge in (BEGIN, END))
+
+
+@pytest.mark.parametrize(("exhaustive", "expected"), [(True, [NO_NAME] * 3), (False, [ANY_START, ANY_TAG, ANY_END])])
 def test_an_unlabelled_name_is_a_non_name_only_in_an_exhaustive_sentence(exhaustive, expected):
     example = Example(["Ann", "joined", "Bank", "of", "Kent"], [Mention(0, 1, ("/person",))], exhaustive)
     tags = allowed_tags(corpus_of([example]), teaches_names=np.array([True]))
-    assert tags.tolist() == [1 << SINGLE, 1 << OUTSIDE, expected, expected, expected]
+    assert tags.tolist() == [1 << SINGLE, NO_NAME, *expected]
+
+
+def test_capitals_that_are_often_seen_and_never_labelled_are_no_name():
+    titled = Example(["then", "Prime", "Minister", "Ann", "spoke"], [Mention(3, 4, ("/person",))])
+    opening = Example(["Doctors", "said", "doctors", "help", "Kent"], [])
+    tags = allowed_tags(corpus_of([opening] + [titled] * 4), teaches_names=np.array([True]))
+    assert tags[:5].tolist() == [NO_NAME] * 4 + [NO_NAME | 1 << SINGLE]
+    assert tags[5:].tolist() == [NO_NAME, NO_NAME, NO_NAME, 1 << SINGLE, NO_NAME] * 4
 
 
 @given(st.integers(10, 400), st.integers(0, 5), st.booleans())
