@@ -12,7 +12,7 @@ import pyarrow as pa
 from nfetc_core import Typer
 from nfetc_core.schemas import MENTION_SCHEMA
 
-_CHARACTERS_AT_ONCE = 2 << 20
+_CHARACTERS_AT_ONCE = 8 << 20
 
 Document = dict[str, Any]
 Typed = Iterable[tuple[list[Document], Iterable[pa.RecordBatch]]]

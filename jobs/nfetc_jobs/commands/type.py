@@ -10,6 +10,7 @@ from nfetc_core.errors import NfetcError
 from nfetc_jobs import summaries
 from nfetc_jobs.lake_options import reading_options
 from nfetc_jobs.options import device_option, mentions_option, min_score_option, model_option, threads_option
+from nfetc_jobs.quick_start import import_typing_stack
 
 if TYPE_CHECKING:
     from nfetc_core.crawl import ReadOptions
@@ -51,6 +52,7 @@ def command(
 
     FILE is a file, a folder or a glob; - reads text from standard input.
     """
+    import_typing_stack()
     from nfetc_core import Typer
     from nfetc_core.crawl import Tally, read_documents
     from nfetc_core.datasets.type_files import read_types

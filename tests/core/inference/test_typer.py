@@ -118,3 +118,12 @@ print(len(text) - last, "torch" in sys.modules, re.search(r"VmHWM:\\s*(\\d+)", o
     done = subprocess.run([sys.executable, "-c", script, joint], capture_output=True, text=True, check=True)
     missed, loaded_torch, kilobytes = done.stdout.split()
     assert (missed, loaded_torch) == ("0", "False") and int(kilobytes) < 1_000_000
+
+
+def test_nfetc_type_leaves_pandas_and_scipys_algebra_unloaded_but_importable():
+    script = (
+        "import sys; from nfetc_jobs.cli import main; main(['type', '-'], standalone_mode=False); "
+        "assert not {'pandas', 'scipy.linalg'} & set(sys.modules); import pandas, scipy.linalg"
+    )
+    done = subprocess.run([sys.executable, "-c", script], input="Angela Merkel spoke.", capture_output=True, text=True)
+    assert done.returncode == 0 and "Angela Merkel" in done.stdout, done.stderr
