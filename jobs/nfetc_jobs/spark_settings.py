@@ -22,6 +22,12 @@ SESSION_SETTINGS = {
 }
 """These can be set on a running session, Spark Connect's included."""
 
+# Left alone, the JVM spends 25 CPU-seconds optimising Spark's planner, which a nightly run barely uses again.
+_OPTIMISE_LESS = (
+    "-XX:Tier4InvocationThreshold=300000 -XX:Tier4MinInvocationThreshold=30000 "
+    "-XX:Tier4CompileThreshold=1000000 -XX:Tier4BackEdgeThreshold=2000000"
+)
+
 
 def is_local(master: str) -> bool:
     return re.fullmatch(r"local(\[.*])?", master) is not None
@@ -77,7 +83,7 @@ def _embedded_settings() -> dict[str, str]:
     return {
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
-        "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
+        "spark.driver.extraJavaOptions": f"-XX:+UseParallelGC {_OPTIMISE_LESS}",
         "spark.sql.shuffle.partitions": cores,
         "spark.sql.autoBroadcastJoinThreshold": "64m",
         "spark.sql.sources.parallelPartitionDiscovery.parallelism": cores,

@@ -8,6 +8,7 @@ import platform
 import shutil
 import tempfile
 import zipfile
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
@@ -19,6 +20,7 @@ from pyspark.errors import PySparkRuntimeError
 from nfetc_core.errors import NfetcError
 
 if TYPE_CHECKING:
+    import pyarrow as pa
     from pyspark.sql import SparkSession
 
     from nfetc_core import Typer
@@ -58,6 +60,16 @@ def ship_model(
         if error.getCondition() != "DUPLICATED_ARTIFACT":  # the name holds the digest, so it is this very model
             raise
     return WorkerModel(digest=digest, device=device, mentions=mentions, min_score=min_score)
+
+
+def load_libraries(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """A task with no output, which pays the seconds that a new worker's first batch would."""
+    from nfetc_core import Typer  # noqa: F401
+    from nfetc_core.text import split_sentences, tokenize
+
+    for _ in batches:  # Spark keeps a worker only if it has read all its input.
+        split_sentences(tokenize(["Ready."]))
+    yield from ()
 
 
 def task_device(requested: str = "auto") -> str:

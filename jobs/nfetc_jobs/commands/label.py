@@ -78,10 +78,10 @@ def command(
     report: dict[str, Any] = {"precision": _precision(plan, teacher, gold, gold_map, device)} if gold else {}
     if out:
         from nfetc_core.crawl import storage
-        from nfetc_core.crawl.listing import list_inputs
+        from nfetc_jobs.input_files import list_for_executors
 
         out = storage.normalise(out)
-        files = list_inputs(inputs, format=options.format)[0] if inputs else []
+        files = list_for_executors(inputs, format=options.format, lake=lake).files
         read = [file.uri for file in files] + [storage.normalise(path) for path in (*labelled, *gold, *choices["kb"])]
         if any(f"{name}/".startswith(f"{out}/") for name in read):
             raise click.UsageError(

@@ -54,16 +54,14 @@ def command(
     INPUT is a file, a folder, a glob or a Delta table. Files that this date has read before are left alone.
     """
     require_extra("spark")
-    from nfetc_core.crawl import storage
-    from nfetc_core.crawl.listing import DELTA, list_inputs
+    from nfetc_core.crawl.listing import DELTA
+    from nfetc_jobs.input_files import list_for_executors
     from nfetc_jobs.lake import Lake
     from nfetc_jobs.lake.night import run_night
     from nfetc_jobs.lake.pins import ModelChooser, ModelRequest
+    from nfetc_jobs.warm_up import warming_workers
 
-    files, ignored = list_inputs(inputs, format=options.format, exclude=storage.normalise(lake))
-    summaries.warn_of_ignored(ignored)
-    if stream := next((file for file in files if not file.fingerprint), None):
-        raise NfetcError(f"{stream.uri} is a stream, which executors cannot open. Save it to a file first.")
+    files, ignored = list_for_executors(inputs, format=options.format, lake=lake)
     if not any(file.size or file.format == DELTA for file in files):
         raise NfetcError(f"{files[0].uri} is empty, so nothing was changed.")
     models = ModelChooser(
@@ -74,9 +72,10 @@ def command(
     started = time.monotonic()
     with spark_session(master, paths=[lake, *(file.uri for file in files if file.format == DELTA)]) as spark:
         startup = {"spark_startup_seconds": round(time.monotonic() - started, 3)}
-        summary = run_night(
-            Lake(spark, lake), date, files, models=models, options=options, max_quarantined=max_quarantined
-        )
+        with warming_workers(spark):
+            summary = run_night(
+                Lake(spark, lake), date, files, models=models, options=options, max_quarantined=max_quarantined
+            )
     if as_json:
         summaries.echo_json(summary | startup | {"files_ignored": len(ignored)})
     else:
