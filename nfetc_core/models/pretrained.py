@@ -95,7 +95,9 @@ class PretrainedEncoder(nn.Module):
         else:
             embedded = self.network.get_input_embeddings()(ids)
             inputs = {"inputs_embeds": embedded.index_put(places, hints.to(embedded.dtype), accumulate=True)}
-        output = self.network(**inputs, attention_mask=mask, output_hidden_states=self.guesses_words)
+        # oneDNN keeps a kernel for each shape of batch, which splinters the heap by gigabytes and gains no speed.
+        with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None, fp32_precision=None):
+            output = self.network(**inputs, attention_mask=mask, output_hidden_states=self.guesses_words)
         if self.guesses_words:
             return torch.cat([output.hidden_states[-1][places], output.logits[places]], dim=-1)
         states: Tensor = output.last_hidden_state[places]
