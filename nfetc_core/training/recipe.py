@@ -64,6 +64,7 @@ class TrainingSettings(Settings):
     positive_weight: PositiveFloat = 1.0  # in a set of types, how much more a missed type costs than an extra one
     take_turns: bool = False  # each batch comes from one source, and the sources alternate
     recase: Share = 0.0  # the share of sentences shown in lower case, capitals or Title Case
+    name_caution: float = 0.0  # added at last to the logit of "no name": partial labels make a detector eager
     calibrate: bool = True  # fit a temperature and type priors on dev
     min_score: Share | Literal["dev"] = 0.0  # for sets of types, dev always chooses
 

@@ -19,6 +19,8 @@ from nfetc_core.inference.torch_engine import TorchEngine
 from nfetc_core.inference.typer import Typer
 from nfetc_core.lexicon import Lexicon
 from nfetc_core.models.families import build_model, save_model
+from nfetc_core.models.production import ProductionModel
+from nfetc_core.models.tags import OUTSIDE
 from nfetc_core.models.type_names import TypeNameModel
 from nfetc_core.records import Example
 from nfetc_core.training.batching import Batcher
@@ -90,6 +92,8 @@ class Trainer:
         loop = Loop(self.model, batcher, objective)
         yield from loop.run(judge=self.judge, checkpoint=checkpoint, progress=progress)
         training = self.recipe.training
+        if isinstance(self.model, ProductionModel):
+            self.model.token_output.bias.data[OUTSIDE] += training.name_caution
         if settings.multilabel:
             self.manifest = self._with_thresholds(min_score=loop.state["best"]["dev_threshold"])
             return

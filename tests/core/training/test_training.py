@@ -128,3 +128,9 @@ def test_every_packaged_recipe_is_valid_and_trains_on_no_test_file(path):
 def test_a_misspelt_setting_gets_a_suggestion():
     with pytest.raises(NfetcError, match="unknown setting 'batch_token'. Did you mean 'batch_tokens'"):  # noqa: RUF043
         load_recipe("tiny", ["training.batch_token=9"])
+
+
+def test_caution_makes_the_detector_find_fewer_names(tiny_bundle, tmp_path):
+    overrides = [f"start_from={tiny_bundle}", "training.epochs=1", "training.name_caution=50"]
+    cautious, texts = train_bundle("tiny", out=tmp_path / "b", overrides=overrides), [" ".join(EXAMPLES[0].tokens)]
+    assert len(Typer.load(cautious).type_texts(texts)) == 0 < len(Typer.load(tiny_bundle).type_texts(texts))
