@@ -6,16 +6,18 @@ With no GPU it measures the ceiling that the work around the model sets on this 
 import argparse
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pyarrow as pa
 import torch
+from torch import Tensor
 
 from nfetc_core import Typer
-from nfetc_core.compiled import Array
-from nfetc_core.inference.engine import Engine, Found
-from nfetc_core.text import Sentences, count_words
+from nfetc_core.inference.torch_engine import CUDA_BATCH_TOKENS, TorchEngine
+from nfetc_core.models.batch import Batch, Spans
+from nfetc_core.models.layers import TypingModel
+from nfetc_core.text import count_words
 from nfetc_core.training import Trainer
 from nfetc_core.training.recipe import load_recipe
 
@@ -27,19 +29,40 @@ def report(name: str, texts: pa.Array, job: Callable[[pa.Array], object]) -> Non
     print(f"{name}: {count_words(texts).sum() / (time.perf_counter() - started):,.0f} words/s")
 
 
-class Replay:
-    """Answers as the engine did before, so that a second pass times everything but the model."""
+class Replay(TypingModel):
+    """Answers as the model did before, so that a second pass times all that the CUDA pass leaves to the CPU."""
 
-    def __init__(self, engine: Engine) -> None:
-        self.engine, self.chunk_tokens = engine, engine.chunk_tokens
-        self.answers: dict[bytes, tuple[Found, Array]] = {}
+    def __init__(self, model: TypingModel) -> None:
+        super().__init__()
+        self.model = model
+        self.tags: dict[bytes, Tensor] = {}
+        self.logits: dict[tuple[bytes, bytes], Tensor] = {}
 
-    def run(self, sentences: Sentences, given: Found | None) -> tuple[Found, Array]:
-        key = sentences.offsets.tobytes()
-        if key not in self.answers:
-            self.answers[key] = self.engine.run(sentences, given)
-        found, logits = self.answers[key]
-        return found, logits.copy()
+    def encode(self, batch: Batch) -> SimpleNamespace:
+        key, encoded = batch.tokens[:4].numpy().tobytes(), None
+        if key not in self.tags:
+            encoded = self.model.encode(batch)
+            self.tags[key] = encoded.tag_logits
+        return SimpleNamespace(batch=batch, tag_logits=self.tags[key], key=key, real=encoded)
+
+    def type_logits(self, encoded: SimpleNamespace, spans: Spans) -> Tensor:
+        key = encoded.key, spans.start.numpy().tobytes()
+        if key not in self.logits:
+            self.logits[key] = self.model.type_logits(encoded.real, spans)
+        return self.logits[key]
+
+
+def without_the_model(threads: int) -> Typer:
+    typer = Typer.load(device="cpu", threads=1, fast=False)
+    engine = typer.pipeline.engine
+    assert isinstance(engine, TorchEngine)
+    engine.model, engine.batch_tokens, engine.chunk_tokens = (
+        Replay(engine.model),
+        CUDA_BATCH_TOKENS,
+        8 * CUDA_BATCH_TOKENS,
+    )
+    typer.threads = threads
+    return typer
 
 
 def main() -> None:
@@ -50,9 +73,8 @@ def main() -> None:
     arguments = parser.parse_args()
     texts = pa.array(arguments.file.read_text(encoding="utf-8").splitlines(), pa.large_string())
 
-    cpu, without_model = (Typer.load(device="cpu", threads=arguments.threads) for _ in range(2))
-    without_model.pipeline = replace(cpu.pipeline, engine=Replay(cpu.pipeline.engine))
-    report(f"everything but the model, {cpu.threads} threads", texts, without_model.type_texts)
+    cpu = Typer.load(device="cpu", threads=arguments.threads)
+    report(f"everything but the model, {cpu.threads} threads", texts, without_the_model(cpu.threads).type_texts)
     if not torch.cuda.is_available():
         print("There is no GPU, so the CUDA pass was not run.")
         return

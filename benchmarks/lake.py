@@ -69,7 +69,7 @@ def _nights(bench: Bench, spark: Any, texts: list[str]) -> Iterator[Row]:
     yield night(f"{len(tweets[:20_000]):,} text files", write_crawl(scratch / "tiny", tweets[:20_000]))
     yield night("10 articles", scratch / "first.jsonl")
 
-    pages = html_pages(bench.data) * max(int(60 * bench.scale), 1)
+    pages = html_pages(bench.data) * max(int(150 * bench.scale), 1)
     cores = spark.sparkContext.defaultParallelism
     crawl = night("WARC", *(write_warc(scratch / f"{core}.warc.gz", pages) for core in range(cores)))
     with measured("HTML extraction alone, one core", crawl.words // cores) as extraction:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 BERT = "dslim/bert-base-NER"
+_SIGNS = ("", "-", ".", "'", "’")
 
 
 @cache
@@ -19,13 +20,34 @@ def load_spacy() -> Any:
     return spacy.load(os.environ.get("NFETC_SPACY_MODEL", "en_core_web_lg"), exclude=others)
 
 
-def load_bert(device: str = "cpu") -> Callable[[list[str]], list[list[dict[str, Any]]]]:
-    """Entities for each text. Long texts are read in overlapping windows."""
+def load_bert(device: str = "cpu") -> Callable[[list[str]], list[list[tuple[int, int, str]]]]:
+    """Each text's entities, as start, end and label. It reads sentences, as in its training, sorted by length."""
     from transformers import pipeline
 
+    from nfetc_core.text import split_sentences, tokenize
+
     dtype = "float32" if device == "cpu" else "float16"
-    recognise = pipeline("ner", model=BERT, aggregation_strategy="first", stride=16, device=device, dtype=dtype)
-    return lambda texts: list(recognise(texts, batch_size=1 if device == "cpu" else 128))
+    recognise = pipeline("ner", model=BERT, aggregation_strategy="first", device=device, dtype=dtype)
+
+    def entities(texts: list[str]) -> list[list[tuple[int, int, str]]]:
+        tokens = tokenize(texts)
+        offsets = split_sentences(tokens).offsets
+        owners = tokens.text_offsets.searchsorted(offsets[:-1], side="right") - 1
+        starts, ends = tokens.starts[offsets[:-1]], tokens.ends[offsets[1:] - 1]
+        order = (ends - starts).argsort()
+        sentences = tokens.slices(owners[order], starts[order], ends[order]).to_pylist()
+        found: list[list[tuple[int, int, str]]] = [[] for _ in texts]
+        for at, some in zip(order, recognise(sentences, batch_size=16 if device == "cpu" else 256), strict=True):
+            origin, text, own = int(starts[at]), texts[owners[at]], found[owners[at]]
+            for entity in some:
+                start, end, label = origin + entity["start"], origin + entity["end"], entity["entity_group"]
+                # The pipeline cuts "al-Muhandis" and "U.S." at their signs.
+                if own and own[-1][2] == label and own[-1][1] <= start and text[own[-1][1] : start] in _SIGNS:
+                    start = own.pop()[0]
+                own.append((start, end, label))
+        return found
+
+    return entities
 
 
 def spacy_udf() -> Any:
