@@ -48,4 +48,4 @@ def test_the_starter_keeps_its_score_on_gold_news(shared_data, tmp_path):
     news = json.loads(
         subprocess.check_output([sys.executable, shared_data.parent / "tools" / "score_news.py", gold, found])
     )
-    assert news["f1"] >= 76
+    assert news["f1"] >= 84 and news["nationalities_as_places"] <= 10
