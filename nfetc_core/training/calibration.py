@@ -3,7 +3,6 @@
 import numpy as np
 import torch
 
-from nfetc_core.bundle import Thresholds
 from nfetc_core.evaluation import as_text
 from nfetc_core.hierarchy import with_ancestors
 from nfetc_core.inference.typer import Typer
@@ -16,13 +15,21 @@ from nfetc_core.training.labels import NO_TYPE, LabelSets
 
 _PRIOR_VARIANCE = 1.0  # A type that dev seldom shows keeps its prior.
 _TEMPERATURE_VARIANCE = 0.1
-_USUAL_MEMORY_WEIGHT = Thresholds().memory_weight
 
 
-def calibrate(model: TypingModel, typer: Typer, aided: Typer | None, dev: list[Example], labels: LabelSets) -> float:
+def calibrate(
+    model: TypingModel,
+    typer: Typer,
+    aided: Typer | None,
+    dev: list[Example],
+    labels: LabelSets,
+    *,
+    memory_weight: float,
+) -> float:
     """Fit a temperature and type priors on dev, and fold them into the output layer. Returns the memory's weight.
 
-    `typer` runs `model` with no weight on the memory of names, and `aided` with a weight of 1.
+    `typer` runs `model` with no weight on the memory of names, and `aided` with a weight of 1. A small dev set
+    leaves the weight near `memory_weight`.
     A type that dev knows by another name is credited with that name's mentions.
     """
     numbers = np.array([labels.resolve(mention.labels, {})[0] for example in dev for mention in example.mentions])
@@ -39,14 +46,14 @@ def calibrate(model: TypingModel, typer: Typer, aided: Typer | None, dev: list[E
             candidates[:, index[name]] = candidates[:, index[alias]]
     ancestors = torch.from_numpy(labels.hierarchy.ancestors)
     sharpness, priors = torch.zeros((), requires_grad=True), torch.zeros(logits.shape[1], requires_grad=True)
-    weight = torch.tensor(_USUAL_MEMORY_WEIGHT, requires_grad=True)
+    weight = torch.tensor(memory_weight, requires_grad=True)
     optimiser = torch.optim.LBFGS([sharpness, priors, weight], max_iter=60, line_search_fn="strong_wolfe")
 
     def closure() -> torch.Tensor:
         optimiser.zero_grad()
         fitted = logits * sharpness.exp() + priors + weight * evidence
         loss = candidate_loss(fitted, candidates, ancestors=ancestors, beta=0).sum()
-        loss = loss + (weight - _USUAL_MEMORY_WEIGHT).square() / (2 * _TEMPERATURE_VARIANCE)
+        loss = loss + (weight - memory_weight).square() / (2 * _TEMPERATURE_VARIANCE)
         loss = loss + priors.square().sum() / (2 * _PRIOR_VARIANCE) + sharpness.square() / (2 * _TEMPERATURE_VARIANCE)
         loss.backward()
         return loss

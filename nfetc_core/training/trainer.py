@@ -100,7 +100,8 @@ class Trainer:
         if training.calibrate:
             unaided = self._typer(self._with_thresholds(memory_weight=0))
             aided = self._typer(self._with_thresholds(memory_weight=1)) if self.memory else None
-            weight = calibrate(self.model, unaided, aided, self._dev(), self.data.labels)
+            weight = self.manifest.thresholds.memory_weight
+            weight = calibrate(self.model, unaided, aided, self._dev(), self.data.labels, memory_weight=weight)
             self.manifest = self._with_thresholds(memory_weight=weight)
         elif training.beta:
             self._choose_on_dev("beta", (0.0, training.beta))
