@@ -26,7 +26,11 @@ def remember_names(recipe: Recipe, data: TrainingData, parent: tuple[Path, Manif
     is_pronoun = np.isin(keys, name_keys(pronouns, pronouns.offsets[:-1], pronouns.offsets[1:]))
     chosen = teaches[corpus.source[corpus.sentences.containing(names["first"])]] & (types >= 0) & ~is_pronoun
     memory = NameMemory.from_sightings(keys[chosen], types[chosen])
-    if parent and (older := NameMemory.load(parent[0], among=parent[1].checksums)):
+    if (
+        parent
+        and set(parent[1].types) <= index.keys()
+        and (older := NameMemory.load(parent[0], among=parent[1].checksums))
+    ):
         # An old entry must not undo a correction.
         memory = memory.extended(older, new_types=[index[name] for name in parent[1].types], outdated=keys)
     return memory if len(memory.keys) else None

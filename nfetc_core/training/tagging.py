@@ -42,33 +42,33 @@ def allowed_tags(corpus: Corpus, *, teaches_names: Array) -> Array:
     doubtful = (doubtful | between) & unlabelled & ~complete & taught
     tags[_without_ordinary_runs(sentences, doubtful, outside=unlabelled & taught, names=(first, end))] = ANY_TAG
     # A hidden name cannot run into a token whose tag is known.
-    is_open, starts_sentence = tags == ANY_TAG, _starts_sentence(sentences)
-    tags[is_open & (starts_sentence | ~np.roll(is_open, 1))] &= ANY_TAG ^ (1 << INSIDE | 1 << END)
-    tags[is_open & np.roll(starts_sentence | ~is_open, -1)] &= ANY_TAG ^ (1 << BEGIN | 1 << INSIDE)
+    run_first, run_end = _runs(sentences, tags == ANY_TAG)
+    tags[run_first] &= ANY_TAG ^ (1 << INSIDE | 1 << END)
+    tags[run_end - 1] &= ANY_TAG ^ (1 << BEGIN | 1 << INSIDE)
     tags[~taught] = ANY_TAG
     return tags
 
 
-def _starts_sentence(sentences: Sentences) -> Array:
+def _runs(sentences: Sentences, flagged: Array) -> tuple[Array, Array]:
+    """The half-open range of each run of flagged tokens. None crosses a sentence's end."""
     starts = np.zeros(len(sentences.word_ids), np.bool_)
     starts[sentences.offsets[:-1]] = True
-    return starts
+    first, last = starts | ~np.roll(flagged, 1), np.roll(starts | ~flagged, -1)
+    return np.flatnonzero(flagged & first), np.flatnonzero(flagged & last) + 1
 
 
 def _without_ordinary_runs(
     sentences: Sentences, doubtful: Array, *, outside: Array, names: tuple[Array, Array]
 ) -> Array:
     """The places of the doubtful tokens, less runs like "Prime Minister", often seen and seldom labelled."""
-    starts_sentence = _starts_sentence(sentences)
-    first = np.flatnonzero(doubtful & (starts_sentence | ~np.roll(doubtful, 1)))
-    end = np.flatnonzero(doubtful & np.roll(starts_sentence | ~doubtful, -1)) + 1
+    first, end = _runs(sentences, doubtful)
     keys = name_keys(sentences, first, end)
     as_name = _occurrences(keys, name_keys(sentences, *names))
     ordinary = _occurrences(keys, keys) >= np.maximum(_SIGHTINGS, as_name / _RUN_NAME_SHARE)
     # At a sentence's start, a word's sightings in lower case count too.
     words = np.flatnonzero(outside & ~doubtful)
     as_word = _occurrences(keys, name_keys(sentences, words, words + 1))
-    ordinary |= starts_sentence[first] & (as_word >= np.maximum(1, as_name / _WORD_NAME_SHARE))
+    ordinary |= np.isin(first, sentences.offsets) & (as_word >= np.maximum(1, as_name / _WORD_NAME_SHARE))
     return ranges(first[~ordinary], (end - first)[~ordinary])
 
 

@@ -61,8 +61,7 @@ class Trainer:
         )
         if "min_score" in recipe.training.model_fields_set and recipe.training.min_score != "dev":
             self.manifest = self._with_thresholds(min_score=recipe.training.min_score)
-        keeps_types = start and parent and set(parent.types) <= set(types)
-        self.memory = remember_names(recipe, self.data, (start, parent) if start and parent and keeps_types else None)
+        self.memory = remember_names(recipe, self.data, (start, parent) if start and parent else None)
         torch.manual_seed(recipe.seed)
         self.model = build_model(self.manifest, self.lexicon, folder=start)
         if settings.multilabel:
