@@ -69,7 +69,8 @@ class Typer:
             raise NfetcError("types must name at least one type, and none may be blank.")
         folder = bundle.locate(model)
         manifest, engine = open_bundle(folder, own_types)
-        memory = NameMemory.load(folder, among=manifest.checksums)
+        # The memory's columns are those of the trained types.
+        memory = None if own_types else NameMemory.load(folder, among=manifest.checksums)
         manifest = manifest.model_copy(update={"types": own_types or manifest.types})
         borrowed = None if manifest.model.has_detector else cache(lambda: open_bundle(bundle.locate("starter"))[1])
         pipeline = Pipeline(engine, Decoder(manifest, min_score=min_score), memory, borrowed_detector=borrowed)
